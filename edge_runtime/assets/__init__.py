@@ -1,0 +1,1 @@
+"""From detections in frames to one verdict per physical object."""

@@ -1,0 +1,69 @@
+"""Finding a bundle, and checking it before anything runs."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+from edge_runtime.bundles.manifest import FORMAT, DetectorManifest, File, Manifest, StateManifest
+from edge_runtime.errors import BundleError
+from edge_runtime.states import FAULTS
+
+MANIFEST = "manifest.json"
+SHIPPED = Path(__file__).parent / "shipped"
+DEFAULT_DETECTOR, DEFAULT_CLASSIFIER = "compact", "compact-state"
+_REMEDY = "Copy the whole bundle again, or recreate it with edge-export."
+_M = TypeVar("_M", bound=Manifest, covariant=True)
+_Kind = TypeVar("_Kind", bound=Manifest)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class Bundle(Generic[_M]):
+    folder: Path
+    manifest: _M
+
+    def read(self, file: File) -> bytes:
+        path = self.folder / file.name
+        if not path.is_file():
+            raise BundleError(f"{path} is missing. {_REMEDY}")
+        content = path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != file.sha256:
+            raise BundleError(f"{path} does not match its manifest. {_REMEDY}")
+        return content
+
+    def expect(self, kind: type[_Kind]) -> "Bundle[_Kind]":
+        if not isinstance(self.manifest, kind):
+            found = "detector" if isinstance(self.manifest, DetectorManifest) else "classifier"
+            raise BundleError(f"{self.folder} is a {found}. Give it as --{found}.")
+        return Bundle(self.folder, self.manifest)
+
+
+def open_bundle(name: str | Path) -> Bundle[Manifest]:
+    """A shipped model by name, or a bundle's folder. "./compact" means a folder of that name."""
+    shipped = isinstance(name, str) and name in (DEFAULT_DETECTOR, DEFAULT_CLASSIFIER)
+    folder = SHIPPED / name if shipped else Path(name)
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise BundleError(
+            f"{name} is not a model. Give {DEFAULT_DETECTOR}, {DEFAULT_CLASSIFIER} or a folder made by edge-export."
+        )
+    try:
+        text = path.read_text("utf-8-sig")
+        if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
+            raise BundleError(f"{folder} has bundle format {version}. Upgrade edge-runtime to open it.")
+        manifest: Manifest = msgspec.json.decode(text, type=DetectorManifest | StateManifest)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BundleError(f"{path} is not a valid manifest ({error}). {_REMEDY}") from error
+    if "fp16" not in manifest.graphs:
+        raise BundleError(f"{path} lists no fp16 graph. {_REMEDY}")
+    if isinstance(manifest, StateManifest) and not set(manifest.classes) == set(manifest.thresholds) <= set(
+        FAULTS
+    ):
+        raise BundleError(f"{path} needs a threshold for each class, out of {', '.join(FAULTS)}. {_REMEDY}")
+    return Bundle(folder, manifest)

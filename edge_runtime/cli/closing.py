@@ -1,0 +1,44 @@
+"""The tables that end a run."""
+
+from rich.console import Group
+from rich.table import Table
+
+from edge_runtime import claims
+from edge_runtime.records import Summary
+from edge_runtime.states import FAULTS, STATES
+
+
+def closing_tables(summary: Summary) -> Group:
+    assets = _table("Assets", "Count")
+    for state in STATES:
+        count = summary.assets.get(state, 0)
+        assets.add_row(f"insulator, {state}", str(count), style="red" if count and state in FAULTS else None)
+    for label in sorted(summary.assets.keys() - set(STATES)):
+        assets.add_row(label, str(summary.assets[label]))
+
+    stages = _table("Stage (they overlap)", "ms per frame")
+    for stage, milliseconds in summary.stages_ms.items():
+        stages.add_row(stage, f"{milliseconds:.2f}")
+
+    speed = _table("Speed", "FPS")
+    speed.add_column("Machine")
+    here = f"{summary.device}, {summary.backend} {summary.precision}"
+    speed.add_row(f"This run, whole job ({summary.frames} frames)", f"{summary.fps:.1f}", here, style="bold")
+    if summary.detector_fps is not None:
+        width, height = summary.input_size
+        speed.add_row(
+            f"{summary.models['detector'].name} {width}x{height}, detector alone",
+            f"{summary.detector_fps:.1f}",
+            here,
+        )
+    for model, fps in claims.DETECTOR_FPS.items():
+        speed.add_row(f"{model}, detector alone, as published", str(fps), claims.MACHINE)
+    return Group(
+        "", assets, "", stages, "", speed, "Only the detector's own rate compares with the published ones."
+    )
+
+
+def _table(name: str, number: str) -> Table:
+    table = Table(name, box=None, pad_edge=False)
+    table.add_column(number, justify="right")
+    return table

@@ -1,0 +1,1 @@
+"""Labelled photos, and the measures taken on them."""

@@ -1,0 +1,95 @@
+"""A frame, kept as the decoder gave it. Only the parts that are looked at get converted to RGB."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]  # [H, W, 3] RGB, or [H, W] grey
+Size = tuple[int, int]  # width, height
+GREY = 114  # what the models are taught lies outside a picture
+BGR_TO_RGB = np.eye(3, 4)[::-1].copy()
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Upright pixels: one packed plane [H, W, 3], or Y, U and V planes of any subsampling."""
+
+    planes: Sequence[NDArray[Any]]
+    to_rgb: NDArray[np.float64]  # [3, 4] affine, on 8-bit values
+    bits: int = 8
+
+    @property
+    def size(self) -> Size:
+        return self.planes[0].shape[1], self.planes[0].shape[0]
+
+    def scaled(self, size: Size) -> Image:
+        return self._rgb([cv2.resize(_halved(plane, size), size) for plane in self.planes])
+
+    def thumbnail(self, size: Size) -> Image:
+        """A small grey copy that reads only a part of the pixels, so it is quick at any frame size."""
+        small = self._eight_bit(cv2.resize(cv2.resize(self.planes[0], (2 * size[0], 2 * size[1])), size))
+        return small if small.ndim == 2 else np.asarray(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY))
+
+    def crop(self, box: Sequence[float]) -> Image:
+        """The pixels under an xyxy box, at full resolution, cut to the picture."""
+        part, _ = self._part(box)
+        return part.scaled(part.size)
+
+    def warp(self, to_picture: NDArray[np.float64], size: Size) -> Image:
+        """An image whose point p shows the picture at to_picture [2, 3] @ (p, 1), without aliasing."""
+        corners = to_picture @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
+        part, origin = self._part([*(corners.min(1) - 4), *(corners.max(1) + 4)])
+        step = np.sqrt(abs(np.linalg.det(to_picture[:, :2])))
+        needed = (max(int(part.size[0] / step), 1), max(int(part.size[1] / step), 1))
+        grey = np.linalg.solve(self.to_rgb[:, :3], GREY - self.to_rgb[:, 3]) * 2 ** (self.bits - 8)
+        planes = []
+        for whole, outside in zip(part.planes, grey, strict=False):
+            plane = _halved(whole, needed)
+            scale = np.divide(plane.shape[1::-1], part.size)
+            linear = to_picture[:, :2] * scale[:, None]
+            # Our coordinates count from pixel edges, OpenCV's from pixel centres.
+            matrix = np.c_[linear, (to_picture[:, 2] - origin) * scale + linear.sum(1) / 2 - 0.5]
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            planes.append(cv2.warpAffine(plane, matrix, size, flags=flags, borderValue=(float(outside),) * 3))
+        return self._rgb(planes)
+
+    def _part(self, box: Sequence[float]) -> tuple["Picture", Size]:
+        """A view of the box, widened to whole chroma samples, and its origin."""
+        width, height = self.size
+        x0, y0 = (int(min(max(v, 0), side - 1)) // 4 * 4 for v, side in zip(box[:2], self.size, strict=True))
+        x1 = min(max(int(box[2] + 4) // 4 * 4, x0 + 4), width)
+        y1 = min(max(int(box[3] + 4) // 4 * 4, y0 + 4), height)
+        planes = []
+        for plane in self.planes:
+            sx, sy = round(width / plane.shape[1]), round(height / plane.shape[0])
+            planes.append(plane[y0 // sy : -(-y1 // sy), x0 // sx : -(-x1 // sx)])
+        return Picture(planes, self.to_rgb, self.bits), (x0, y0)
+
+    def _eight_bit(self, plane: NDArray[Any]) -> Image:
+        return (
+            plane if self.bits == 8 else np.asarray(cv2.convertScaleAbs(plane, alpha=2.0 ** (8 - self.bits)))
+        )
+
+    def _rgb(self, planes: Sequence[NDArray[Any]]) -> Image:
+        packed = self._eight_bit(planes[0] if len(planes) == 1 else cv2.merge(planes))
+        return np.asarray(cv2.transform(packed, self.to_rgb))
+
+
+def _halved(plane: NDArray[Any], size: Size) -> NDArray[Any]:
+    """Averages 2x2 blocks while that stays above `size`: as clean as INTER_AREA, and several times faster."""
+    while plane.shape[1] >= 2 * size[0] and plane.shape[0] >= 2 * size[1]:
+        plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2))
+    return plane
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    source: str
+    index: int  # 0 starts a new source
+    time_s: float  # from the source's first frame
+    picture: Picture
+    still: bool = False  # a photo: nothing comes before or after it

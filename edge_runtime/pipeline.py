@@ -1,0 +1,83 @@
+"""The frame loop. Reading and detection run ahead of tracking and judging."""
+
+import itertools
+import time
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+
+from edge_runtime.assets.camera import Camera, Motion, Similarity
+from edge_runtime.assets.ledger import Ledger
+from edge_runtime.assets.schedule import Schedule
+from edge_runtime.assets.tracker import WEAK, Tracker
+from edge_runtime.frame import Frame
+from edge_runtime.records import FrameResult
+from edge_runtime.sinks.sink import Step
+from edge_runtime.states import INSULATOR
+from edge_runtime.threads import run_ahead
+from edge_runtime.timing import Latencies, Stopwatch
+from edge_runtime.vision.classifier import Classifier
+from edge_runtime.vision.detector import Detector, Pending
+
+
+@dataclass(frozen=True, eq=False)
+class _Started:
+    frame: Frame
+    decoded_at: float
+    motion: Motion
+    key: bool
+    pending: Pending | None
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    detector: Detector
+    classifier: Classifier
+    confidence: float
+    detect_rate: float
+    every_frame: bool
+    watch: Stopwatch
+    latencies: Latencies
+
+    def run(self, frames: Generator[Frame, None, None], ahead: int) -> Generator[Step, None, None]:
+        classes, numbers = self.detector.manifest.classes, itertools.count(1)
+        string_label = classes.index(INSULATOR) if INSULATOR in classes else None
+        ledger = Ledger(classes, self.classifier)
+        with closing(run_ahead(self._start(frames), ahead)) as started:
+            for item in started:
+                frame = item.frame
+                if frame.index == 0:
+                    tracker = Tracker(self.confidence, string_label, numbers)
+                if item.pending:
+                    self.watch.add("detect", item.pending.answer.result().seconds)
+                with self.watch.stage("track"):
+                    tracker.carry(frame, item.motion)
+                    if item.pending:
+                        found = self.detector.collect(item.pending, WEAK * self.confidence)
+                        tracker.correct(frame, found, item.pending.view, item.key)
+                with self.watch.stage("classify"):
+                    findings = ledger.examine(frame, tracker.tracks) if item.key else []
+                objects = ledger.sightings(tracker.in_view(), frame.picture.size)
+                time_s, detected = round(frame.time_s, 4), item.pending is not None
+                result = FrameResult(
+                    frame.source, frame.index, time_s, *frame.picture.size, detected, None, objects
+                )
+                self.latencies.add((time.perf_counter() - item.decoded_at) * 1000)
+                yield Step(frame, result, findings)
+
+    def _start(self, frames: Generator[Frame, None, None]) -> Generator[_Started, None, None]:
+        with closing(frames):
+            while True:
+                with self.watch.stage("decode"):
+                    frame = next(frames, None)
+                if frame is None:
+                    return
+                decoded_at = time.perf_counter()
+                if frame.index == 0:
+                    camera, schedule = Camera(), Schedule(self.detect_rate)
+                with self.watch.stage("motion"):
+                    motion = Motion(0, Similarity()) if frame.still else camera.follow(frame)
+                    key = schedule.is_key(frame, motion)
+                with self.watch.stage("scale"):
+                    pending = self.detector.submit(frame.picture) if key or self.every_frame else None
+                yield _Started(frame, decoded_at, motion, key, pending)

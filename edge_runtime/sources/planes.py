@@ -1,0 +1,69 @@
+"""From a decoded PyAV frame to an upright Picture, without converting its colours."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_runtime.frame import BGR_TO_RGB, Picture
+
+_PLANAR_YUV = re.compile(r"yuv(j?)4(?:20|22|44)p(?:(10|12)le)?")
+# Luma weights of red and blue by FFmpeg's AVColorSpace. Untagged video is BT.601, as in FFmpeg.
+_BT601 = (0.299, 0.114)
+_WEIGHTS = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
+_FULL_RANGE = 2
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """The steps, in this order, that make stored pixels upright."""
+
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame) -> "Orientation":
+        """Read this sparingly: a frame whose side data was read is freed only by the garbage collector."""
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # x' = ax + cy, y' = bx + dy
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    def apply(self, plane: NDArray[Any]) -> NDArray[Any]:
+        if self.transpose:
+            plane = cv2.transpose(plane)
+        if self.flip_x or self.flip_y:
+            plane = cv2.flip(plane, -1 if self.flip_x and self.flip_y else int(self.flip_x))
+        return plane
+
+
+def to_picture(frame: av.VideoFrame, orientation: Orientation) -> Picture:
+    planar = _PLANAR_YUV.fullmatch(frame.format.name)
+    if not planar:
+        return Picture([orientation.apply(frame.to_ndarray(format="bgr24"))], BGR_TO_RGB)
+    bits = int(planar[2] or 8)
+    dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)
+    planes = [
+        np.ndarray((p.height, p.width), dtype, memoryview(p), strides=(p.line_size, dtype.itemsize))  # type: ignore[arg-type]
+        for p in frame.planes
+    ]
+    to_rgb = _yuv_to_rgb(frame.colorspace, bool(planar[1]) or frame.color_range == _FULL_RANGE)
+    return Picture([orientation.apply(plane) for plane in planes], to_rgb, bits)
+
+
+@cache
+def _yuv_to_rgb(colorspace: int, full_range: bool) -> NDArray[np.float64]:
+    red, blue = _WEIGHTS.get(colorspace, _BT601)
+    luma = np.array([red, 1 - red - blue, blue])
+    forward = np.stack([luma, (np.eye(3)[2] - luma) / (2 - 2 * blue), (np.eye(3)[0] - luma) / (2 - 2 * red)])
+    if not full_range:
+        forward *= np.array([[219], [224], [224]]) / 255
+    inverse = np.linalg.inv(forward)
+    return np.column_stack([inverse, -inverse @ [0 if full_range else 16, 128, 128]])

@@ -1,0 +1,114 @@
+"""From a checkpoint to a bundle."""
+
+import hashlib
+import logging
+import tempfile
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+from torch import nn
+
+from edge_export.catalog import MODELS, model_kind
+from edge_export.checkpoint import Checkpoint, read_checkpoint
+from edge_export.to_onnx import to_onnx
+from edge_runtime.bundles.bundle import MANIFEST, open_bundle
+from edge_runtime.bundles.manifest import FORMAT, File, Graph, Manifest
+from edge_runtime.datasets.coco import read_sets
+from edge_runtime.errors import BundleError, OutputError
+from edge_runtime.evaluation import evaluate
+from edge_runtime.frame import Size
+
+_WEIGHTS = "weights.safetensors"
+_CALIBRATION_SAMPLES = 192
+_INT8_MAY_LOSE = 0.01
+_log = logging.getLogger(__name__)
+
+
+def find_checkpoint(source: str) -> Checkpoint:
+    """A checkpoint file, or the weights in a bundle or a shipped model."""
+    if source not in MODELS and Path(source).is_file():
+        return read_checkpoint(Path(source))
+    if source not in MODELS and not Path(source).is_dir():
+        raise BundleError(
+            f"{source} does not exist. Give a checkpoint from edge-train, or {' or '.join(MODELS)}."
+        )
+    bundle = open_bundle(source)
+    bundle.read(bundle.manifest.weights)  # checks it
+    return read_checkpoint(bundle.folder / bundle.manifest.weights.name)
+
+
+def export_bundle(checkpoint: Checkpoint, out: Path, size: Size | None, data: Path | None) -> None:
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise OutputError(f"{out} already exists. Choose another --out, or remove it.")
+    recipe = checkpoint.recipe
+    if checkpoint.step < recipe.steps:
+        _log.warning("This training is unfinished: step %d of %d.", checkpoint.step, recipe.steps)
+    kind = model_kind(recipe.model)
+    size = size or kind.input_size
+    network = kind.build(len(recipe.classes), False)
+    # Graphs are made from the weights as they are stored, so exporting a bundle again reproduces it.
+    stored = {k: v.half() if v.ndim > 1 else v for k, v in checkpoint.weights.items()}
+    network.load_state_dict(stored)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as scratch:
+        folder = Path(scratch, "bundle")
+        Checkpoint(recipe, checkpoint.step, stored, {}).write(folder / _WEIGHTS)
+        graph = to_onnx(network, kind.graph, size, torch.float16).SerializeToString()
+        common = {
+            "format": FORMAT,
+            "name": recipe.model,
+            "classes": recipe.classes,
+            "input_size": size,
+            "graphs": {"fp16": _store(folder, "fp16", graph)},
+            "weights": _describe(folder / _WEIGHTS),
+            "trained_on": recipe.trained_on,
+        }
+        manifest = kind.manifest(common)
+        _write_manifest(folder, manifest)
+        if data is not None:
+            _add_int8(folder, manifest, network, data)
+        if out.exists():
+            out.rmdir()
+        folder.rename(out)
+
+
+def _add_int8(folder: Path, manifest: Manifest, network: nn.Module, data: Path) -> None:
+    from edge_export.to_int8 import to_int8  # NNCF takes seconds to import
+
+    kind = model_kind(manifest.name)
+    full = evaluate(open_bundle(folder), data, "val", "openvino", "fp32").mean
+    samples, rng = kind.samples(read_sets(data, "train"), manifest.classes), np.random.default_rng(0)
+    width, height = manifest.input_size
+    images = []
+    for _ in range(_CALIBRATION_SAMPLES):
+        image = np.asarray(samples.sample(rng, 1.0)["image"], np.uint8)[:height, :width]
+        images.append(
+            np.pad(image, [(0, height - image.shape[0]), (0, width - image.shape[1]), (0, 0)], "reflect")
+        )
+    graph = to_int8(to_onnx(network, kind.graph, manifest.input_size, torch.float32), images)
+    file = _store(folder, "int8", graph.SerializeToString())
+    _write_manifest(folder, msgspec.structs.replace(manifest, graphs=manifest.graphs | {"int8": file}))
+    quantised = evaluate(open_bundle(folder), data, "val", "openvino", "int8").mean
+    keep = full - quantised < _INT8_MAY_LOSE
+    _log.info(
+        "Validation: %.3f in FP32, %.3f in INT8. INT8 is %s.", full, quantised, "kept" if keep else "left out"
+    )
+    if not keep:
+        (folder / file.name).unlink()
+        _write_manifest(folder, manifest)
+
+
+def _store(folder: Path, graph: Graph, content: bytes) -> File:
+    path = folder / f"{graph}.onnx"
+    path.write_bytes(content)
+    return _describe(path)
+
+
+def _describe(path: Path) -> File:
+    return File(path.name, hashlib.sha256(path.read_bytes()).hexdigest())
+
+
+def _write_manifest(folder: Path, manifest: Manifest) -> None:
+    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")

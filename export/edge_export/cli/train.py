@@ -1,0 +1,31 @@
+"""edge-train"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from edge_export.cli.extra import require_train_extra
+from edge_runtime.cli.shell import launch
+
+_OWN = "the model's own"
+
+
+def train(
+    model: Annotated[str, Argument(help="compact or compact-state.")],
+    data: Annotated[Path, Option(help="A folder with images/ and train.json, or a folder of those.")],
+    out: Annotated[Path, Option(help="The checkpoint file. If it exists, training resumes from it.")],
+    steps: Annotated[int | None, Option(min=1, help="Training steps.", show_default=_OWN)] = None,
+    batch: Annotated[int | None, Option(min=2, help="Samples per step.", show_default=_OWN)] = None,
+    rate: Annotated[float | None, Option(min=1e-7, help="Peak learning rate.", show_default=_OWN)] = None,
+    seed: Annotated[int, Option(min=0, help="Seeds the weights and the samples.")] = 0,
+) -> None:
+    """Train a model. After a stop or a kill, the same command resumes."""
+    require_train_extra()
+    from edge_export.training import job
+
+    job.train(model, data, out, steps, batch, rate, seed)
+
+
+def main() -> None:
+    launch(train)

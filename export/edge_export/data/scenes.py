@@ -1,0 +1,208 @@
+"""Training scenes for a detector: photos turned, scaled and tiled, with strings pasted in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_export.data.photos import Pool, compress, log_uniform, recolour, rotation, warp
+from edge_runtime.datasets.labels import Annotation, LabelledPhoto
+from edge_runtime.errors import DataError
+from edge_runtime.frame import Image
+from edge_runtime.states import INSULATOR, UNKNOWN
+
+CELL = 8  # pixels per cell of the background map
+MOST_OBJECTS = 64
+_DOUBTFUL_BACKGROUND = 0.3
+_Points = NDArray[np.float64]  # [K, 2]
+_Rect = tuple[int, int, int, int]
+
+
+@dataclass
+class _Scene:
+    image: Image
+    background: NDArray[np.float32]  # [classes, H / CELL, W / CELL] how surely nothing unlabelled is there
+    objects: list[list[float]] = field(default_factory=list)
+
+    def ignore(self, label: int, points: _Points) -> None:
+        x0, y0 = np.maximum(points.min(0) // CELL, 0).astype(int)
+        x1, y1 = np.maximum(np.ceil(points.max(0) / CELL), 0).astype(int)
+        self.background[label, y0:y1, x0:x1] = 0
+
+
+class Scenes:
+    """Makes `image` [H, W, 3], `background` and `objects` [MOST_OBJECTS, 7].
+
+    An object is its class (-1 pads), its box, and its axis's angle and width (0 where it has none).
+    """
+
+    def __init__(self, sets: Mapping[str, Sequence[LabelledPhoto]], classes: Sequence[str]) -> None:
+        self._classes = list(classes)
+        # Fully labelled photos teach the most, so they are drawn as a set of their own.
+        self._photos = Pool(
+            {
+                f"{name}/{exhaustive}": [p for p in photos if not p.is_strip and p.exhaustive == exhaustive]
+                for name, photos in sets.items()
+                for exhaustive in (True, False)
+            },
+            size=lambda photo: 0.4 + sum(len(photo.of(name)) for name in classes),
+        )
+        if not self._photos or not classes:
+            raise DataError("The data has no labelled objects to detect. Add boxes to its train.json.")
+        self._strings = Pool(
+            {
+                name: [(p, s) for p in photos for s in p.strings() if s.state != UNKNOWN and _is_long(s)]
+                for name, photos in sets.items()
+                if INSULATOR in classes
+            }
+        )
+
+    def sample(self, rng: np.random.Generator, progress: float) -> dict[str, NDArray[np.generic]]:
+        """Late in training, scenes are as large and as plain as the frames of a real run."""
+        late = progress > 0.85
+        width, height = (640, 384) if late else (448, 320)
+        cells = (len(self._classes), height // CELL, width // CELL)
+        scene = _Scene(np.empty((height, width, 3), np.uint8), np.ones(cells, np.float32))
+        if rng.random() < (0.25 if late else 0.45):
+            x = int(width * rng.uniform(0.35, 0.65)) // CELL * CELL
+            for left, right in ((0, x), (x, width)):
+                y = int(height * rng.uniform(0.35, 0.65)) // CELL * CELL
+                for top, bottom in ((0, y), (y, height)):
+                    self._place(scene, (left, top, right, bottom), log_uniform(rng, 260, 720), rng)
+        else:
+            side = log_uniform(rng, 560, 860) if late else log_uniform(rng, 420, 900)
+            self._place(scene, (0, 0, width, height), side, rng)
+        if self._strings and rng.random() < 0.5:
+            for _ in range(rng.integers(1, 5)):
+                self._paste(scene, rng, decoy=False)
+                self._paste(scene, rng, decoy=True)
+        image = scene.image
+        if rng.random() < 0.15:
+            image = np.asarray(cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.0)))
+        if rng.random() < 0.2:
+            image = compress(image, int(rng.integers(35, 90)))
+        objects = np.full((MOST_OBJECTS, 7), -1, np.float32)
+        for row, item in zip(objects, scene.objects, strict=False):
+            row[:] = item
+        return {"image": image, "background": scene.background, "objects": objects}
+
+    def _place(self, scene: _Scene, rect: _Rect, long_side: float, rng: np.random.Generator) -> None:
+        photo = self._photos.draw(rng)
+        x0, y0, x1, y1 = rect
+        size, whole = np.array([x1 - x0, y1 - y0]), np.array([photo.width, photo.height])
+        # A turned box says little about a long, thin object, so only outlined photos turn freely.
+        outlined = len(photo.strings()) == len(photo.of(INSULATOR))
+        angle = np.pi / 2 * rng.integers(4) if rng.random() < 0.25 else 0.0
+        if outlined and rng.random() < 0.5:
+            angle += rng.uniform(-0.8, 0.8)
+        stretch = log_uniform(rng, 0.87, 1.15)
+        linear = rotation(angle) * [stretch * rng.choice([-1, 1]), 1 / stretch] * long_side / whole.max()
+        reach = np.minimum(np.abs(np.linalg.inv(linear)) @ size / 2, whole / 2) * 0.9
+        centre = rng.uniform(reach, whole - reach)
+        wanted = [a for a in photo.annotations if not a.crowd and a.label in self._classes]
+        if wanted and rng.random() < 0.7:
+            focus = wanted[rng.integers(len(wanted))].box.reshape(2, 2).mean(0)
+            centre = np.clip(focus + rng.uniform(-0.6, 0.6, 2) * reach, reach, whole - reach)
+        shift = size / 2 - linear @ centre
+        scene.image[y0:y1, x0:x1] = recolour(warp(photo, np.c_[linear, shift], (x1 - x0, y1 - y0)), rng)
+        for label, name in enumerate(self._classes):
+            sure = (name in photo.classes) * (1.0 if photo.exhaustive else _DOUBTFUL_BACKGROUND)
+            scene.background[label, y0 // CELL : y1 // CELL, x0 // CELL : x1 // CELL] = sure
+        for annotation in photo.annotations:
+            if annotation.label in self._classes:
+                outline = _clip(_outline(annotation, angle), (0, 0, photo.width, photo.height))
+                self._add(scene, annotation, outline @ linear.T + shift + [x0, y0], linear, rect)
+
+    def _add(self, scene: _Scene, item: Annotation, outline: _Points, linear: _Points, rect: _Rect) -> None:
+        visible = _clip(outline, rect)
+        if len(visible) < 3:
+            return
+        label = self._classes.index(item.label)
+        extent = np.ptp(visible, axis=0)
+        sliver = _area(visible) < 0.3 * _area(outline) and extent.max() < 64
+        if item.crowd or sliver or extent.min() < 2.5 or extent.max() < 6:
+            scene.ignore(label, visible)
+            return
+        angle = width = 0.0
+        if item.axis is not None:
+            before = item.axis[-1, :2] - item.axis[0, :2]
+            after = linear @ before
+            angle = np.arctan2(after[1], after[0])
+            across = abs(np.linalg.det(linear)) * np.hypot(*before) / max(np.hypot(*after), 1e-6)
+            width = item.axis[:, 2].mean() * across
+        scene.objects.append([label, *visible.min(0), *visible.max(0), angle, width])
+
+    def _paste(self, scene: _Scene, rng: np.random.Generator, decoy: bool) -> None:
+        """A string from another photo; or a decoy of the same shape, so that a seam is no clue."""
+        photo, string = self._strings.draw(rng)
+        assert string.axis is not None
+        along = string.axis[-1, :2] - string.axis[0, :2]
+        length, source_width = np.hypot(*along), string.axis[:, 2].mean()
+        scale = min(log_uniform(rng, 5, 26) / source_width, 240 / length)
+        linear = rotation(rng.uniform(0, 2 * np.pi)) * scale
+        outline = _outline(string, 0.0) @ linear.T
+        corner = outline.min(0) - 2
+        width, height = (int(side) for side in np.ptp(outline, axis=0) + 5)
+        x, y = (
+            int(rng.integers(scene.image.shape[1] - width)),
+            int(rng.integers(scene.image.shape[0] - height)),
+        )
+        for _, x0, y0, x1, y1, _, _ in scene.objects:
+            overlap = max(min(x1, x + width) - max(x0, x), 0) * max(min(y1, y + height) - max(y0, y), 0)
+            if overlap > 0.25 * min((x1 - x0) * (y1 - y0), width * height):
+                return
+        shift = -corner
+        if decoy:
+            photo = self._photos.draw(rng)
+            spot = rng.uniform(0, 1, 2) * [photo.width, photo.height]
+            reach = np.hypot(width, height) / 2 / scale
+            if any(
+                (a.box[:2] < spot + reach / 2).all() and (a.box[2:] > spot - reach / 2).all()
+                for a in photo.of(INSULATOR)
+            ):
+                return
+            shift = np.array([width, height]) / 2 - linear @ spot
+        patch = recolour(warp(photo, np.c_[linear, shift], (width, height), mirror=True), rng)
+        mask = np.zeros((height, width), np.uint8)
+        cv2.fillPoly(mask, [((outline - corner - 0.5) * 16).astype(np.int32)], (255,), cv2.LINE_AA, 4)
+        alpha = cv2.GaussianBlur(mask, (0, 0), rng.uniform(0.4, 1.0)).astype(np.float32) / 255
+        alpha *= rng.uniform(0.75, 1)  # glass lets the ground show through
+        behind = scene.image[y : y + height, x : x + width]
+        behind[:] = cv2.blendLinear(patch, behind, alpha, 1 - alpha)
+        if not decoy:
+            self._add(scene, string, outline - corner + [x, y], linear, (x, y, x + width, y + height))
+
+
+def _is_long(string: Annotation) -> bool:
+    axis = string.axis
+    return axis is not None and bool(np.hypot(*(axis[-1, :2] - axis[0, :2])) > 2.5 * axis[:, 2].mean())
+
+
+def _outline(item: Annotation, turned_by: float) -> _Points:
+    if item.axis is not None:
+        points = item.axis[:, :2].astype(np.float64)
+        normal = np.gradient(points, axis=0)[:, ::-1] * [1, -1]
+        normal *= item.axis[:, 2:] / 2 / np.linalg.norm(normal, axis=1, keepdims=True).clip(1e-6)
+        return np.concatenate([points + normal, (points - normal)[::-1]])
+    # Real objects leave the corners of their box empty, which matters once it is turned.
+    x0, y0, x1, y1 = item.box
+    cut = 0.0 if item.crowd else 0.25 * abs(np.sin(2 * turned_by))
+    dx, dy = cut * (x1 - x0), cut * (y1 - y0)
+    xs = [x0 + dx, x1 - dx, x1, x1, x1 - dx, x0 + dx, x0, x0]
+    ys = [y0, y0, y0 + dy, y1 - dy, y1, y1, y1 - dy, y0 + dy]
+    return np.stack([xs, ys], 1).astype(np.float64)
+
+
+def _clip(outline: _Points, rect: _Rect) -> _Points:
+    x0, y0, x1, y1 = rect
+    if len(outline) < 3:
+        return outline
+    window = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], np.float32)
+    area, points = cv2.intersectConvexConvex(cv2.convexHull(outline.astype(np.float32)), window)
+    return np.asarray(points, np.float64).reshape(-1, 2) if area > 0 else np.empty((0, 2))
+
+
+def _area(outline: _Points) -> float:
+    return cv2.contourArea(outline.astype(np.float32))

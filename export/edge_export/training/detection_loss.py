@@ -1,0 +1,74 @@
+"""The loss of `compact`, with task-aligned assignment (Feng et al., TOOD, ICCV 2021)."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torchvision.ops import box_iou, complete_box_iou_loss
+
+from edge_export.data.scenes import CELL
+from edge_export.models.compact import Dense, decode, places
+
+_PER_OBJECT = 9
+
+
+def detection_loss(raw: Tensor, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    at = places(*batch["image"].shape[1:3]).to(raw.device)
+    dense = decode(raw.transpose(1, 2), at)
+    matches = [
+        _assign(Dense(*(column[i].detach() for column in dense)), objects[objects[:, 0] >= 0], at)
+        for i, objects in enumerate(batch["objects"])
+    ]
+    image = torch.cat([torch.full_like(match[0], i) for i, match in enumerate(matches)])
+    place, objects, quality = (torch.cat(column) for column in zip(*matches, strict=True))
+    label = objects[:, 0].long()
+    total = quality.sum().clamp(min=1)
+
+    target = torch.zeros_like(dense.logits)
+    target[image, place, label] = quality
+    x, y = (at[:, :2] / CELL).long().unbind(1)
+    # Varifocal weights (Zhang et al., CVPR 2021): the many easy negatives count for little.
+    weight = batch["background"][:, :, y, x].transpose(1, 2) * (0.1 + dense.logits.detach().sigmoid()).clamp(
+        max=1
+    )
+    weight[image, place, label] = 1.0
+    score = functional.binary_cross_entropy_with_logits(dense.logits, target, weight, reduction="sum")
+
+    box = complete_box_iou_loss(dense.boxes[image, place], objects[:, 1:5])
+    axes, angle, width = dense.axes[image, place], objects[:, 5], objects[:, 6]
+    direction = torch.stack([(2 * angle).cos(), (2 * angle).sin()], 1)
+    axis = (axes[:, :2] - direction).abs().sum(1) + (axes[:, 2].log() - width.clamp(min=1).log()).abs()
+    return {
+        "score": score / total,
+        "box": 2.5 * (box * quality).sum() / total,
+        "axis": 0.6 * (axis * quality * (width > 0)).sum() / total,
+    }
+
+
+def _assign(dense: Dense, objects: Tensor, at: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The places [P] that answer for one image's objects, each one's object [P, 7] and its target score."""
+    if not len(objects):
+        return at.new_zeros(0, dtype=torch.long), objects, at.new_zeros(0)
+    overlap = box_iou(objects[:, 1:5], dense.boxes)  # [N, A]
+    scores = dense.logits.sigmoid().T[objects[:, 0].long()]
+    alignment = (scores.sqrt() * overlap**4 + 1e-12) * _on_object(objects, at)
+    chosen = alignment >= alignment.topk(_PER_OBJECT, 1).values[:, -1:].clamp(min=1e-13)
+    claim, owner = ((overlap + 1e-6) * chosen).max(0)
+    place = claim.nonzero()[:, 0]
+    owner = owner[place]
+    best = (overlap * chosen).amax(1).clamp(min=0.2)
+    quality = (alignment[owner, place] / alignment.amax(1)[owner]).sqrt() * best[owner]
+    return place, objects[owner], quality
+
+
+def _on_object(objects: Tensor, at: Tensor) -> Tensor:
+    """[N, A]: most of a diagonal string's box is background, so its places must lie on its axis."""
+    _, x0, y0, x1, y1, angle, width = objects[:, :, None].unbind(1)
+    dx, dy = at[:, 0] - (x0 + x1) / 2, at[:, 1] - (y0 + y1) / 2
+    slack = 0.6 * at[:, 2].clamp(max=16)
+    in_box = (dx.abs() < torch.maximum(0.4 * (x1 - x0), slack)) & (
+        dy.abs() < torch.maximum(0.4 * (y1 - y0), slack)
+    )
+    on_axis = (dy * angle.cos() - dx * angle.sin()).abs() < torch.maximum(width / 2, 0.6 * at[:, 2])
+    return in_box & (on_axis | (width == 0))

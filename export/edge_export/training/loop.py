@@ -1,0 +1,103 @@
+"""The training loop. Samples depend only on the seed and the step, so a resumed run is the same run."""
+
+import copy
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset, default_collate
+
+from edge_export.checkpoint import Checkpoint, Recipe
+
+Loss = Callable[[Tensor, Mapping[str, Tensor]], dict[str, Tensor]]
+_SAVE_EVERY_S = 30.0
+
+
+class Samples(Protocol):
+    def sample(self, rng: np.random.Generator, progress: float) -> dict[str, NDArray[np.generic]]:
+        """One `image` and its targets; `progress` runs from 0 to 1 over the training."""
+
+
+class _Batches(Dataset[dict[str, Tensor]]):
+    def __init__(self, samples: Samples, recipe: Recipe) -> None:
+        self._samples, self._recipe = samples, recipe
+
+    def __getitem__(self, step: int) -> dict[str, Tensor]:
+        rng = np.random.default_rng([self._recipe.seed, step])
+        progress = step / self._recipe.steps
+        batch: dict[str, Tensor] = default_collate(
+            [self._samples.sample(rng, progress) for _ in range(self._recipe.batch)]
+        )
+        return batch
+
+
+class Trainer:
+    def __init__(self, model: nn.Module, recipe: Recipe, device: torch.device) -> None:
+        self.step = 0
+        self._recipe, self._device = recipe, device
+        self._model = model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self._average = copy.deepcopy(model.state_dict())
+        self._trained = [p for p in model.parameters() if p.requires_grad]
+        self._trained.sort(key=lambda p: p.ndim == 1)
+        kernels = sum(p.ndim > 1 for p in self._trained)
+        groups = [
+            {"params": self._trained[:kernels]},
+            {"params": self._trained[kernels:], "weight_decay": 0.0},
+        ]
+        self._optimiser = torch.optim.AdamW(groups, recipe.rate, weight_decay=0.05, fused=True)
+
+    def run(self, samples: Samples, loss: Loss, out: Path, workers: int) -> Iterator[dict[str, float]]:
+        """Yields each step's losses, and saves to `out` as it goes."""
+        steps = range(self.step, self._recipe.steps)
+        saved = time.monotonic()
+        for batch in DataLoader(_Batches(samples, self._recipe), None, sampler=steps, num_workers=workers):
+            batch = {name: value.to(self._device) for name, value in batch.items()}
+            losses = loss(self._model(batch["image"]), batch)
+            self._descend(torch.stack(list(losses.values())).sum())
+            if self.step == self._recipe.steps or time.monotonic() - saved > _SAVE_EVERY_S:
+                self.checkpoint().write(out)
+                saved = time.monotonic()
+            yield {name: value.item() for name, value in losses.items()}
+
+    def _descend(self, total: Tensor) -> None:
+        self._model.zero_grad()
+        total.backward()  # type: ignore[no-untyped-call]
+        nn.utils.clip_grad_norm_(self._model.parameters(), 10.0, error_if_nonfinite=True)
+        self.step += 1
+        progress = self.step / self._recipe.steps
+        rate = self._recipe.rate * min(progress / 0.03, 1.0, 0.02 + (1 - progress) / 0.7)
+        for group in self._optimiser.param_groups:
+            group["lr"] = rate
+        self._optimiser.step()
+        blend = max(1 / (1 + self.step / 20), 0.005)
+        for name, value in self._model.state_dict().items():
+            if value.is_floating_point():
+                self._average[name].lerp_(value, blend)
+
+    def checkpoint(self) -> Checkpoint:
+        resume = {}
+        if self.step < self._recipe.steps:
+            resume = {f"live.{name}": value for name, value in self._model.state_dict().items()}
+            for index, parameter in enumerate(self._trained):
+                resume |= {
+                    f"adam.{index}.{k}": value for k, value in self._optimiser.state[parameter].items()
+                }
+        return Checkpoint(self._recipe, self.step, self._average, resume)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.step = checkpoint.step
+        for name, value in checkpoint.weights.items():
+            self._average[name].copy_(value)
+        stored = checkpoint.resume
+        self._model.load_state_dict({name: stored[f"live.{name}"] for name in self._average})
+        for index, parameter in enumerate(self._trained):
+            state = {"step": stored[f"adam.{index}.step"].to(self._device)}
+            for key in ("exp_avg", "exp_avg_sq"):
+                # The fused optimiser walks raw memory, so state must be laid out like its parameter.
+                state[key] = torch.empty_like(parameter).copy_(stored[f"adam.{index}.{key}"])
+            self._optimiser.state[parameter] = state
