@@ -43,10 +43,25 @@ def share_inside(first: Floats, second: Floats) -> Floats:
     return np.asarray(intersections(first, second) / np.maximum(areas(first)[:, None], 1e-9))
 
 
-def along(first: Floats, second: Floats) -> NDArray[np.bool_]:
-    """Whether [N, M] each first axis lies on each second string, as a part of it would."""
-    start, run = second[:, :2], second[:, 2:4] - second[:, :2]
-    length = np.maximum(np.hypot(*run.T), 1e-6)
-    ends = first[:, :4].reshape(-1, 1, 2, 2) - start[:, None]  # [N, M, end, xy]
-    aside = np.abs(ends[..., 1] * run[:, :1] - ends[..., 0] * run[:, 1:]).max(-1) / length
-    return np.asarray((aside < 0.75 * second[:, 4]) & (first[:, None, 4] > 0.35 * second[:, 4]))
+def same_string(first: Floats, second: Floats) -> NDArray[np.bool_]:
+    """Whether [N, M] two axes are views of one string: the shorter lies on the longer, and overlaps it."""
+    first_longer = _lengths(first)[:, None] >= _lengths(second)
+    return np.where(first_longer, _lies_on(second, first).T, _lies_on(first, second))
+
+
+def _lengths(axes: Floats) -> Floats:
+    return np.asarray(np.maximum(np.hypot(axes[:, 2] - axes[:, 0], axes[:, 3] - axes[:, 1]), 1e-6))
+
+
+def _lies_on(parts: Floats, wholes: Floats) -> NDArray[np.bool_]:
+    length, width = _lengths(wholes), wholes[:, 4]
+    cos, sin = ((wholes[:, 2:4] - wholes[:, :2]) / length[:, None]).T
+    x, y = (
+        parts[:, 0:4:2].T[..., None] - wholes[:, 0],
+        parts[:, 1:4:2].T[..., None] - wholes[:, 1],
+    )  # [end, N, M]
+    along, aside = x * cos + y * sin, np.abs(y * cos - x * sin)
+    shared = np.minimum(along.max(0), length) - np.maximum(along.min(0), 0)
+    ratio = parts[:, 4:] / np.maximum(width, 1e-6)
+    on_line = (aside.mean(0) < 0.55 * width) & (aside.max(0) < width)
+    return np.asarray(on_line & (shared > 0.4 * _lengths(parts)[:, None]) & (ratio > 0.4) & (ratio < 2.5))

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 from edge_runtime.assets.camera import Camera, Motion, Similarity
 from edge_runtime.assets.ledger import Ledger
+from edge_runtime.assets.matching import Matcher
 from edge_runtime.assets.schedule import Schedule
+from edge_runtime.assets.track import Track
 from edge_runtime.assets.tracker import WEAK, Tracker
 from edge_runtime.frame import Frame
-from edge_runtime.records import FrameResult
+from edge_runtime.records import Box, FrameResult
 from edge_runtime.sinks.sink import Step
 from edge_runtime.states import INSULATOR
 from edge_runtime.threads import run_ahead
@@ -41,29 +43,35 @@ class Pipeline:
 
     def run(self, frames: Generator[Frame, None, None], ahead: int) -> Generator[Step, None, None]:
         classes, numbers = self.detector.manifest.classes, itertools.count(1)
-        string_label = classes.index(INSULATOR) if INSULATOR in classes else None
+        matcher = Matcher(self.confidence, classes.index(INSULATOR) if INSULATOR in classes else None)
         ledger = Ledger(classes, self.classifier)
         with closing(run_ahead(self._start(frames), ahead)) as started:
             for item in started:
                 frame = item.frame
                 if frame.index == 0:
-                    tracker = Tracker(self.confidence, string_label, numbers)
+                    tracker = Tracker(matcher, numbers)
                 if item.pending:
                     self.watch.add("detect", item.pending.answer.result().seconds)
                 with self.watch.stage("track"):
-                    tracker.carry(frame, item.motion)
-                    if item.pending:
-                        found = self.detector.collect(item.pending, WEAK * self.confidence)
-                        tracker.correct(frame, found, item.pending.view, item.key)
+                    shown = self._track(tracker, item)
                 with self.watch.stage("classify"):
                     findings = ledger.examine(frame, tracker.tracks) if item.key else []
-                objects = ledger.sightings(tracker.in_view(), frame.picture.size)
+                objects = ledger.sightings(shown, frame.picture.size)
                 time_s, detected = round(frame.time_s, 4), item.pending is not None
                 result = FrameResult(
                     frame.source, frame.index, time_s, *frame.picture.size, detected, None, objects
                 )
                 self.latencies.add((time.perf_counter() - item.decoded_at) * 1000)
                 yield Step(frame, result, findings)
+
+    def _track(self, tracker: Tracker, item: _Started) -> list[tuple[Track, Box]]:
+        tracker.carry(item.frame, item.motion)
+        if item.pending:
+            found = self.detector.collect(item.pending, WEAK * self.confidence)
+            if not item.key:
+                return tracker.measured(found)
+            tracker.correct(found, item.pending.view, first=item.frame.index == 0)
+        return tracker.in_view()
 
     def _start(self, frames: Generator[Frame, None, None]) -> Generator[_Started, None, None]:
         with closing(frames):

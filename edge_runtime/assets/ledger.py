@@ -59,10 +59,10 @@ class Ledger:
         findings += [self._add_fitting(frame, track) for track in seen if not self._is_string(track)]
         return [finding for finding in findings if finding]
 
-    def sightings(self, tracks: Sequence[Track], size: Size) -> list[Sighting]:
+    def sightings(self, shown: Sequence[tuple[Track, Box]], size: Size) -> list[Sighting]:
         sightings = []
-        for track in tracks:
-            entry, box = self._entries[track.asset], rounded(track.box, size)
+        for track, place in shown:
+            entry, box = self._entries[track.asset], rounded(place, size)
             if entry.record and _has_area(box):
                 record = entry.record
                 defects = _defects_now(entry.verdict, track, size)

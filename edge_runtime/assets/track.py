@@ -60,12 +60,11 @@ class Track:
     label: int
     scene: int
     fix: Fix
-    score: float  # of the last confident detection
-    sure_s: float  # when that was
+    score: float = 0.0  # of the last confident detection
+    sure_s: float = 0.0  # when that was
     asset: int = 0  # 0 until the object is confirmed
     hits: int = 0
-    hit_s: float = 0.0
-    matched: bool = True  # by the detector's latest pass
+    matched: bool = True  # in the latest key frame
     velocity: complex = 0  # pixels a second on top of the camera's motion: parallax, mostly
     since_fix: Similarity = field(default_factory=Similarity)
     to_fix: Similarity = field(default_factory=Similarity)  # from the track's first frame

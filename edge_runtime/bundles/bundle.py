@@ -51,7 +51,8 @@ def open_bundle(name: str | Path) -> Bundle[Manifest]:
     path = folder / MANIFEST
     if not path.is_file():
         raise BundleError(
-            f"{name} is not a model. Give {DEFAULT_DETECTOR}, {DEFAULT_CLASSIFIER} or a folder made by edge-export."
+            f"{name} is not a model. Give {DEFAULT_DETECTOR}, {DEFAULT_CLASSIFIER} "
+            "or a folder made by edge-export."
         )
     try:
         text = path.read_text("utf-8-sig")

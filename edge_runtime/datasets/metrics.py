@@ -22,7 +22,7 @@ def average_precision(
         truths = np.array([a.box for a in photo.of(label)], np.float32).reshape(-1, 4)
         crowds = np.array([a.box for a in photo.annotations if a.crowd and a.label == label], np.float32)
         overlap = iou(boxes, truths)
-        in_crowd = (share_inside(boxes, crowds.reshape(-1, 4)) >= min_iou).any(1)
+        in_crowd = share_inside(boxes, crowds.reshape(-1, 4)).max(1, initial=0) >= min_iou
         wanted += len(truths)
         for index in np.argsort(-scores, kind="stable"):
             hit = bool(overlap[index].max(initial=0) >= min_iou)

@@ -102,7 +102,9 @@ class _Runner:
         self._held.callback(driver.cuMemFreeHost, host)
         device = int(_call(driver.cuMemAlloc, size))
         self._held.callback(driver.cuMemFree, device)
-        return _Tensor(np.frombuffer((ctypes.c_byte * size).from_address(host), dtype).reshape(shape), device)
+        return _Tensor(
+            np.frombuffer(memoryview((ctypes.c_byte * size).from_address(host)), dtype).reshape(shape), device
+        )
 
     def run(self, inputs: Arrays) -> Arrays:
         return _gpu_thread.submit(self._run, inputs).result()

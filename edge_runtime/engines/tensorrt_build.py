@@ -1,4 +1,4 @@
-"""Builds TensorRT engines from ONNX, and keeps them. TensorRT 10.3 to 11 and TensorRT-RTX share these calls."""
+"""Builds TensorRT engines from ONNX, and keeps them. For TensorRT 10.3 to 11, and TensorRT-RTX."""
 
 import hashlib
 import logging

@@ -44,6 +44,9 @@ class Feed:
             source = [source]
         if isinstance(source, list | tuple) and all(isinstance(item, str | os.PathLike) for item in source):
             self._inputs = _list_inputs(source, kind)
+            first, *others = self._inputs
+            if not others and not first.is_photo and Path(first.location).is_file():
+                Video(first.location, first.name).close()  # fail now, not after minutes of building engines
         elif isinstance(source, np.ndarray) and source.ndim == 3:
             self._arrays = [source]
         else:

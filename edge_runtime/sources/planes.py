@@ -30,7 +30,7 @@ class Orientation:
     @classmethod
     def of(cls, frame: av.VideoFrame) -> "Orientation":
         """Read this sparingly: a frame whose side data was read is freed only by the garbage collector."""
-        matrix = frame.side_data.get("DISPLAYMATRIX")
+        matrix: Any = frame.side_data.get("DISPLAYMATRIX")
         if matrix is None:
             return cls()
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # x' = ax + cy, y' = bx + dy
@@ -50,8 +50,8 @@ def to_picture(frame: av.VideoFrame, orientation: Orientation) -> Picture:
         return Picture([orientation.apply(frame.to_ndarray(format="bgr24"))], BGR_TO_RGB)
     bits = int(planar[2] or 8)
     dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)
-    planes = [
-        np.ndarray((p.height, p.width), dtype, memoryview(p), strides=(p.line_size, dtype.itemsize))  # type: ignore[arg-type]
+    planes: list[NDArray[Any]] = [
+        np.ndarray((p.height, p.width), dtype, memoryview(p), strides=(p.line_size, dtype.itemsize))
         for p in frame.planes
     ]
     to_rgb = _yuv_to_rgb(frame.colorspace, bool(planar[1]) or frame.color_range == _FULL_RANGE)

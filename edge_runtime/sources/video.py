@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -112,7 +113,7 @@ class Video:
             pass
         yield from self._decode(None)
 
-    def _decode(self, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
+    def _decode(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
         try:
             frames = self._stream.codec_context.decode(packet)
         except av.FFmpegError:

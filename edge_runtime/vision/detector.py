@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_runtime.bundles.manifest import DetectorManifest
-from edge_runtime.detections import Detections, Floats, along, iou, share_inside
+from edge_runtime.detections import Detections, Floats, iou, same_string
 from edge_runtime.engines.engine import Answer, Arrays, Engine
 from edge_runtime.frame import GREY, Image, Picture, Size
 from edge_runtime.states import INSULATOR
 
 _VOTING_IOU = 0.6
+_EXTENDS = 0.7  # of a string's score: a piece this sure lengthens it
 _MOST_OBJECTS = 100
 
 
@@ -60,21 +62,34 @@ class Detector:
         boxes, axes = votes @ boxes * scale, votes @ axes
         lines = centre_lines(boxes, np.arctan2(axes[:, 1], axes[:, 0]) / 2, axes[:, 2] * scale[0])
         found = Detections(boxes, scores[kept], labels[kept].astype(np.int64), lines)
-        found = found.where((boxes[:, 2:] - boxes[:, :2] >= scale[:2]).all(1))
-        return found.where(~self._fragments(found))
+        found = found.where((boxes[:, 2:] - boxes[:, :2]).min(1) >= scale[0])
+        return _join_pieces(found, self._is_string[found.labels])
 
     def __call__(self, picture: Picture, confidence: float) -> Detections:
         return self.collect(self.submit(picture), confidence)
 
-    def _fragments(self, found: Detections) -> np.ndarray:
-        """A part of a string looks like a string, yet overlaps the whole too little to be suppressed."""
-        strings = self._is_string[found.labels]
-        part = (share_inside(found.boxes, found.boxes) > 0.8) & along(found.axes, found.axes)
-        return np.asarray(np.tril((part | part.T) & strings & strings[:, None], -1).any(1))
+
+def _join_pieces(found: Detections, is_string: NDArray[np.bool_]) -> Detections:
+    """A part of a string looks like a string, yet overlaps the rest too little to be suppressed."""
+    pieces = np.tril(same_string(found.axes, found.axes) & is_string & is_string[:, None], -1)
+    keep, boxes, axes = np.ones(len(found), bool), found.boxes.copy(), found.axes.copy()
+    for piece, best in np.argwhere(pieces):
+        if keep[piece] and keep[best]:
+            keep[piece] = False
+            if found.scores[piece] >= _EXTENDS * found.scores[best]:
+                boxes[best] = np.r_[
+                    np.minimum(boxes[best], boxes[piece])[:2], np.maximum(boxes[best], boxes[piece])[2:]
+                ]
+                ends = np.r_[axes[best, :4], axes[piece, :4]].reshape(4, 2)
+                order = np.argsort(ends @ (ends[1] - ends[0]))
+                axes[best, :4] = ends[order[[0, -1]]].ravel()
+    return Detections(boxes, found.scores, found.labels, axes).where(keep)
 
 
-def _cluster(boxes: Floats, scores: Floats, labels: np.ndarray, nms_iou: float) -> tuple[list[int], Floats]:
-    """Greedy suppression. Gives the survivors, and weights [kept, N] that average each with its near twins."""
+def _cluster(
+    boxes: Floats, scores: Floats, labels: NDArray[np.integer], nms_iou: float
+) -> tuple[list[int], Floats]:
+    """The survivors of greedy suppression, and weights [kept, N] that average each with its twins."""
     corners = np.c_[boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]
     survivors = cv2.dnn.NMSBoxesBatched(corners.tolist(), scores.tolist(), labels.tolist(), 0.0, nms_iou)
     kept = [int(index) for index in survivors[:_MOST_OBJECTS]]

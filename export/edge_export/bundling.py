@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from edge_export.catalog import MODELS, model_kind
-from edge_export.checkpoint import Checkpoint, read_checkpoint
+from edge_export.catalog import model_kind
+from edge_export.checkpoint import Checkpoint
 from edge_export.to_onnx import to_onnx
 from edge_runtime.bundles.bundle import MANIFEST, open_bundle
 from edge_runtime.bundles.manifest import FORMAT, File, Graph, Manifest
 from edge_runtime.datasets.coco import read_sets
-from edge_runtime.errors import BundleError, OutputError
+from edge_runtime.errors import OutputError
 from edge_runtime.evaluation import evaluate
 from edge_runtime.frame import Size
 
@@ -24,19 +24,6 @@ _WEIGHTS = "weights.safetensors"
 _CALIBRATION_SAMPLES = 192
 _INT8_MAY_LOSE = 0.01
 _log = logging.getLogger(__name__)
-
-
-def find_checkpoint(source: str) -> Checkpoint:
-    """A checkpoint file, or the weights in a bundle or a shipped model."""
-    if source not in MODELS and Path(source).is_file():
-        return read_checkpoint(Path(source))
-    if source not in MODELS and not Path(source).is_dir():
-        raise BundleError(
-            f"{source} does not exist. Give a checkpoint from edge-train, or {' or '.join(MODELS)}."
-        )
-    bundle = open_bundle(source)
-    bundle.read(bundle.manifest.weights)  # checks it
-    return read_checkpoint(bundle.folder / bundle.manifest.weights.name)
 
 
 def export_bundle(checkpoint: Checkpoint, out: Path, size: Size | None, data: Path | None) -> None:

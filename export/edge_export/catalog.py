@@ -20,7 +20,7 @@ from edge_runtime.errors import BundleError
 from edge_runtime.frame import Size
 from edge_runtime.states import FAULTS
 
-_THRESHOLDS = {"missing_cap": 0.6, "broken": 0.6, "flashover": 0.6}
+_THRESHOLDS = {"missing_cap": 0.85, "broken": 0.8, "flashover": 0.8}
 Sets = Mapping[str, Sequence[LabelledPhoto]]
 
 
@@ -33,6 +33,7 @@ class ModelKind:
     steps: int
     batch: int
     rate: float
+    class_layers: str  # the prefix of the weights that have a row per class
     graph: Wrapper
     input_size: Size
     manifest: Callable[[dict[str, Any]], Manifest]  # from the fields that all manifests share
@@ -65,6 +66,7 @@ MODELS = {
         steps=3600,
         batch=16,
         rate=2e-3,
+        class_layers="scores.",
         graph=DetectorGraph,
         input_size=(640, 384),
         manifest=_detector_manifest,
@@ -74,9 +76,10 @@ MODELS = {
         classes=_fault_classes,
         samples=Strips,
         loss=state_loss,
-        steps=6000,
+        steps=9000,
         batch=32,
         rate=1.5e-3,
+        class_layers="head.2.",
         graph=StateGraph,
         input_size=(320, 96),
         manifest=_state_manifest,

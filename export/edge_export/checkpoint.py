@@ -8,6 +8,7 @@ import safetensors
 from safetensors.torch import save
 from torch import Tensor
 
+from edge_runtime.bundles.bundle import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR, open_bundle
 from edge_runtime.errors import BundleError
 from edge_runtime.files import write_atomically
 
@@ -61,3 +62,12 @@ def read_checkpoint(path: Path) -> Checkpoint:
     weights = {k.removeprefix(_WEIGHTS): v for k, v in tensors.items() if k.startswith(_WEIGHTS)}
     resume = {k: v for k, v in tensors.items() if not k.startswith(_WEIGHTS)}
     return Checkpoint(header.recipe, header.step, weights, resume)
+
+
+def find_checkpoint(source: str) -> Checkpoint:
+    """A checkpoint file, or the weights in a bundle or a shipped model."""
+    if source not in (DEFAULT_DETECTOR, DEFAULT_CLASSIFIER) and Path(source).is_file():
+        return read_checkpoint(Path(source))
+    bundle = open_bundle(source)
+    bundle.read(bundle.manifest.weights)  # checks it
+    return read_checkpoint(bundle.folder / bundle.manifest.weights.name)

@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from itertools import pairwise
 
 import onnx
 import torch
@@ -81,7 +82,7 @@ def _fold_norms(network: nn.Module) -> nn.Module:
     network = copy.deepcopy(network).eval()
     for parent in list(network.modules()):
         children = list(parent.named_children())
-        for (conv_name, conv), (norm_name, norm) in zip(children, children[1:], strict=False):
+        for (conv_name, conv), (norm_name, norm) in pairwise(children):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, conv_name, nn.utils.fuse_conv_bn_eval(conv, norm))
                 setattr(

@@ -25,7 +25,8 @@ def export(
     """Export a model as a bundle for edge-run: static ONNX graphs, a manifest and the weights."""
     input_size = _parse_size(size) if size else None
     require_train_extra()
-    from edge_export.bundling import export_bundle, find_checkpoint
+    from edge_export.bundling import export_bundle
+    from edge_export.checkpoint import find_checkpoint
 
     export_bundle(find_checkpoint(model), out, input_size, data)
     say(f"Wrote {out}.")

@@ -15,6 +15,13 @@ def train(
     model: Annotated[str, Argument(help="compact or compact-state.")],
     data: Annotated[Path, Option(help="A folder with images/ and train.json, or a folder of those.")],
     out: Annotated[Path, Option(help="The checkpoint file. If it exists, training resumes from it.")],
+    init: Annotated[
+        str | None,
+        Option(
+            help="Fine-tune this shipped model, bundle or checkpoint.",
+            show_default="an ImageNet backbone, downloaded",
+        ),
+    ] = None,
     steps: Annotated[int | None, Option(min=1, help="Training steps.", show_default=_OWN)] = None,
     batch: Annotated[int | None, Option(min=2, help="Samples per step.", show_default=_OWN)] = None,
     rate: Annotated[float | None, Option(min=1e-7, help="Peak learning rate.", show_default=_OWN)] = None,
@@ -24,7 +31,7 @@ def train(
     require_train_extra()
     from edge_export.training import job
 
-    job.train(model, data, out, steps, batch, rate, seed)
+    job.train(model, data, out, steps, batch, rate, seed, init)
 
 
 def main() -> None:

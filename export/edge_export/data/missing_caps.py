@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_runtime.frame import Image
 
@@ -55,8 +56,8 @@ def erase_disc(
     return x, y, 0.7 * period, 0.5 * width
 
 
-def _period(band: np.ndarray, width: float) -> int | None:
-    band = band - cv2.blur(band, (int(width) | 1, 1))
+def _period(band: NDArray[np.float32], width: float) -> int | None:
+    band = band - np.asarray(cv2.blur(band, (int(width) | 1, 1)), np.float32)
     lags = np.arange(2, min(int(0.8 * width), band.shape[1] // 2))
     if len(lags) < 8:
         return None

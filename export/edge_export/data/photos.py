@@ -28,7 +28,7 @@ class Pool(Generic[_T]):
 
     def draw(self, rng: np.random.Generator) -> _T:
         items = self._sets[rng.choice(len(self._sets), p=self._chances)]
-        return items[rng.integers(len(items))]
+        return items[int(rng.integers(len(items)))]
 
 
 @lru_cache(maxsize=1300)

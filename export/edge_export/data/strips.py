@@ -62,13 +62,13 @@ class Strips:
 
     def sample(self, rng: np.random.Generator, progress: float) -> dict[str, NDArray[np.generic]]:
         kind = rng.random()
-        if kind < 0.05 and self._scenery:
+        if kind < 0.09 and self._scenery:
             return self._scenery_sample(rng)
         fault = None
-        if kind < 0.38:
+        if kind < 0.40:
             (photo, string), fault = self._faults[rng.integers(len(self._faults))].draw(rng)
         else:
-            photo, string = (self._doubtful if kind > 0.95 and self._doubtful else self._strings).draw(rng)
+            photo, string = (self._doubtful if kind > 0.91 and self._doubtful else self._strings).draw(rng)
         window = _choose_window(string, fault, rng)
         image = warp(photo, window.matrix, (_WIDTH, _HEIGHT), mirror=photo.is_strip and rng.random() < 0.3)
         target, weight = self._fault_maps(photo, string, window)
@@ -77,14 +77,15 @@ class Strips:
             "missing_cap" in self._classes
             and string.state != UNKNOWN
             and not target.any()
-            and rng.random() < 0.75
+            and rng.random() < 0.9
         ):
             self._edit(image, photo, window, on_string, (target, weight), rng)
         image, detail = _degrade(recolour(image, rng, any_hue=0.3), window, rng)
         if detail < _CLEAR_PX:
             weight *= max(detail - _HOPELESS_PX, 0) / (_CLEAR_PX - _HOPELESS_PX)
-        target[-1] = on_string * (detail >= _CLEAR_PX)
-        weight[-1] = on_string * (detail <= _HOPELESS_PX or (detail >= _CLEAR_PX and string.state != UNKNOWN))
+        target[-1] = on_string * (detail >= _CLEAR_PX and string.state != UNKNOWN)
+        sure = 0.5 if string.state == UNKNOWN else float(detail >= _CLEAR_PX)
+        weight[-1] = on_string * (1.0 if detail <= _HOPELESS_PX else sure)
         return {"image": image, "target": target, "weight": weight}
 
     def _blank(self) -> NDArray[np.float32]:
@@ -151,7 +152,8 @@ class Strips:
     def _scenery_sample(self, rng: np.random.Generator) -> dict[str, NDArray[np.generic]]:
         """What a false detection shows: nothing to judge, and no fault."""
         photo = self._scenery.draw(rng)
-        linear = rotation(rng.uniform(0, 2 * np.pi)) * log_uniform(rng, 0.5, 3)
+        level = rng.random() < 0.5  # horizons, roofs and fences are what most resemble a string
+        linear = rotation(rng.normal(0, 0.1 if level else 9)) * log_uniform(rng, 0.3, 3)
         shift = [_WIDTH / 2, _HEIGHT / 2] - linear @ (rng.uniform(0.1, 0.9, 2) * [photo.width, photo.height])
         cells = (_CELLS - shift) @ np.linalg.inv(linear).T
         weight = self._blank() + 1
@@ -175,17 +177,18 @@ def _choose_window(string: Annotation, fault: Annotation | None, rng: np.random.
     axis = string.axis.astype(np.float64)
     along = axis[-1, :2] - axis[0, :2]
     shares = (axis[:, :2] - axis[0, :2]) @ along / (along @ along)
-    share = rng.uniform(0.03, 0.97)
+    # The hardware at a string's ends looks most like a bare cap, so ends are shown often.
+    share = float(rng.integers(2)) if rng.random() < 0.35 else rng.uniform(0.03, 0.97)
     if fault is not None:
-        share = ((fault.box[:2] + fault.box[2:]) / 2 - axis[0, :2]) @ along / (along @ along)
-    x, y, detail = (np.interp(share, shares, column) for column in axis.T)
+        share = float(((fault.box[:2] + fault.box[2:]) / 2 - axis[0, :2]) @ along / (along @ along))
+    x, y, detail = (float(np.interp(share, shares, column)) for column in axis.T)
     width = log_uniform(rng, 50, 96)
     shape = np.array([[log_uniform(rng, 0.75, 1.33), rng.normal(0, 0.1)], [0, 1]]) * rng.choice(
         [-1, 1], (2, 1)
     )
     linear = shape @ rotation(rng.normal(0, 0.045) - np.arctan2(along[1], along[0])) * width / detail
-    anchor = np.array([_WIDTH * rng.uniform(0.2, 0.8), _HEIGHT / 2 + np.clip(rng.normal(0, 7), -18, 18)])
-    return _Window(np.c_[linear, anchor - linear @ [x, y]], anchor, width, float(detail))
+    anchor = np.array([_WIDTH * rng.uniform(0.28, 0.72), _HEIGHT / 2 + np.clip(rng.normal(0, 7), -18, 18)])
+    return _Window(np.c_[linear, anchor - linear @ [x, y]], anchor, width, detail)
 
 
 def _on_string(string: Annotation, window: _Window) -> NDArray[np.bool_]:
@@ -202,7 +205,9 @@ def _degrade(image: Image, window: _Window, rng: np.random.Generator) -> tuple[I
     if kind < 0.45:
         detail = min(detail, log_uniform(rng, 4, 9) if kind < 0.04 else log_uniform(rng, 15, 60))
         scale = min(detail / window.width, 1.0)
-        small = np.asarray(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+        small = np.asarray(
+            cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8
+        )
         small = compress(small, int(rng.integers(45, 95))) if rng.random() < 0.6 else small
         image = np.asarray(cv2.resize(small, (_WIDTH, _HEIGHT)))
     elif kind < 0.55:
@@ -211,10 +216,10 @@ def _degrade(image: Image, window: _Window, rng: np.random.Generator) -> tuple[I
         detail = min(detail, window.width / (2 * sigma))
     elif kind < 0.62:
         length = int(log_uniform(rng, 3, 40))
-        smear = np.zeros((length, length), np.float32)
-        smear[length // 2] = 1
+        line = np.zeros((length, length), np.float32)
+        line[length // 2] = 1
         turn = cv2.getRotationMatrix2D((length / 2, length / 2), rng.uniform(-50, 50), 1)
-        smear = np.asarray(cv2.warpAffine(smear, turn, (length, length)))
+        smear = np.asarray(cv2.warpAffine(line, turn, (length, length)))
         image = np.asarray(cv2.filter2D(image, -1, smear / smear.sum()))
         detail = min(detail, 2 * window.width / length)
     return image, detail

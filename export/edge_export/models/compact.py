@@ -87,7 +87,9 @@ def places(height: int, width: int) -> Tensor:
 
 def decode(raw: Tensor, at: Tensor) -> Dense:
     """Raw FP32 predictions [B, A, classes + 7] made at places [A, 3], in input pixels."""
-    logits, offset, log_size, direction, log_width = raw.split([raw.shape[-1] - _GEOMETRY, 2, 2, 2, 1], -1)
+    logits, offset, log_size, direction, log_width = torch.split(
+        raw, [raw.shape[-1] - _GEOMETRY, 2, 2, 2, 1], -1
+    )
     stride = at[..., 2:]
     size = log_size.clamp(max=5.0).exp() * stride * 5
     # An offset in units of the box's own size means the same for a damper and a frame-long string.

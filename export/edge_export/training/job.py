@@ -11,6 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from edge_export.catalog import model_kind
 from edge_export.checkpoint import Recipe, read_checkpoint
 from edge_export.training.loop import Trainer
+from edge_export.training.start import starting_network
 from edge_runtime.cli.shell import notices
 from edge_runtime.datasets.coco import read_sets
 from edge_runtime.errors import OutputError
@@ -20,14 +21,30 @@ _LINES = 40  # progress lines in a whole run, for logs that cannot show a bar
 
 
 def train(
-    model: str, data: Path, out: Path, steps: int | None, batch: int | None, rate: float | None, seed: int
+    model: str,
+    data: Path,
+    out: Path,
+    steps: int | None,
+    batch: int | None,
+    rate: float | None,
+    seed: int,
+    init: str | None,
 ) -> None:
     kind = model_kind(model)
     sets = read_sets(data, "train")
     classes = kind.classes(sets)
     samples = kind.samples(sets, classes)
     counts = {name: len(photos) for name, photos in sets.items()}
-    recipe = Recipe(model, classes, counts, steps or kind.steps, batch or kind.batch, rate or kind.rate, seed)
+    recipe = Recipe(
+        model,
+        classes,
+        counts,
+        steps or kind.steps,
+        batch or kind.batch,
+        rate or kind.rate,
+        seed,
+        init and Path(init).name,
+    )
     earlier = read_checkpoint(out) if out.exists() else None
     if earlier and earlier.recipe != recipe:
         stored = msgspec.structs.asdict(earlier.recipe)
@@ -39,7 +56,8 @@ def train(
 
     torch.manual_seed(seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    trainer = Trainer(kind.build(len(classes), earlier is None), recipe, device)
+    network = kind.build(len(classes), False) if earlier else starting_network(recipe, init)
+    trainer = Trainer(network, recipe, device)
     if earlier:
         trainer.restore(earlier)
         _log.info("Resuming at step %d.", earlier.step)

@@ -45,7 +45,7 @@ class Trainer:
         self._trained = [p for p in model.parameters() if p.requires_grad]
         self._trained.sort(key=lambda p: p.ndim == 1)
         kernels = sum(p.ndim > 1 for p in self._trained)
-        groups = [
+        groups: list[dict[str, object]] = [
             {"params": self._trained[:kernels]},
             {"params": self._trained[kernels:], "weight_decay": 0.0},
         ]

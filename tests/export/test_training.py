@@ -1,0 +1,86 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from edge_export.catalog import MODELS
+from edge_export.checkpoint import Recipe, find_checkpoint, read_checkpoint
+from edge_export.data.missing_caps import erase_disc
+from edge_export.data.scenes import Scenes
+from edge_export.training.loop import Trainer
+from edge_export.training.start import starting_network
+from edge_runtime.datasets.coco import read_sets
+from edge_runtime.errors import BundleError
+from tests import drawn
+
+
+def trainer_for(name, labelled, steps):
+    kind, sets = MODELS[name], read_sets(labelled, "train")
+    recipe = Recipe(name, kind.classes(sets), {}, steps, 4, 2e-3, 0)
+    torch.manual_seed(0)
+    trainer = Trainer(kind.build(len(recipe.classes), False), recipe, torch.device("cpu"))
+    return trainer, lambda out: trainer.run(kind.samples(sets, recipe.classes), kind.loss, out, 0)
+
+
+@pytest.mark.parametrize(("name", "steps"), [("compact", 40), ("compact-state", 160)])
+def test_each_model_learns_from_scratch(name, steps, labelled, tmp_path):
+    losses = [sum(step.values()) for step in trainer_for(name, labelled, steps)[1](tmp_path / "out")]
+    assert np.mean(losses[-steps // 4 :]) < 0.85 * np.mean(losses[: steps // 4])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(name, labelled, tmp_path):
+    list(trainer_for(name, labelled, 4)[1](tmp_path / "unbroken"))
+    first, run = trainer_for(name, labelled, 4)
+    list(itertools.islice(run(tmp_path / "resumed"), 2))
+    first.checkpoint().write(tmp_path / "resumed")
+    second, run = trainer_for(name, labelled, 4)
+    second.restore(read_checkpoint(tmp_path / "resumed"))
+    assert len(list(run(tmp_path / "resumed"))) == 2
+    torch.testing.assert_close(
+        *(read_checkpoint(tmp_path / file).weights for file in ("unbroken", "resumed"))
+    )
+
+
+def test_fine_tuning_keeps_each_class_by_name():
+    shipped = find_checkpoint("compact")
+    network = starting_network(
+        Recipe("compact", ("clamp", "ring", "insulator"), {}, 1, 2, 1e-3, 0), "compact"
+    )
+    old = shipped.weights["scores.0.weight"][shipped.recipe.classes.index("insulator")]
+    assert torch.equal(network.state_dict()["scores.0.weight"][2], old.float())
+
+
+def test_a_file_that_is_no_checkpoint_is_refused(tmp_path):
+    (tmp_path / "model.pt").write_bytes(b"PK\3\4 a pickle")
+    with pytest.raises(BundleError, match="not a checkpoint"):
+        read_checkpoint(tmp_path / "model.pt")
+
+
+def test_scene_labels_follow_the_pixels_and_unlabelled_classes_are_no_background(labelled, monkeypatch):
+    monkeypatch.setattr("edge_export.data.scenes.recolour", lambda image, rng: image)
+    scenes, rng, checked = (
+        Scenes(read_sets(labelled, "train"), ["insulator", "damper"]),
+        np.random.default_rng(0),
+        [],
+    )
+    for sample in (scenes.sample(rng, 0) for _ in range(30)):
+        assert not sample["background"][1].any()
+        for _, x0, y0, x1, y1, angle, width in sample["objects"]:
+            if width > 12 and max(x1 - x0, y1 - y0) > 4 * width:
+                steps = np.linspace(-1.5, 1.5, 40) * width
+                x, y = (x0 + x1) / 2 + steps * np.cos(angle), (y0 + y1) / 2 + steps * np.sin(angle)
+                line = sample["image"][y.astype(int), x.astype(int)].astype(int)
+                checked.append(np.median(line[:, 2] - line[:, 0]) > -5)  # the ground has less blue than red
+    assert len(checked) > 10 and np.mean(checked) > 0.9
+
+
+@pytest.mark.parametrize("decoy", [False, True])
+def test_erasing_takes_one_disc_and_a_decoy_none(decoy):
+    ground = drawn.ground(160, 96)
+    strip = ground.copy()
+    drawn.draw_string(strip, (0, 48), (160, 48), 64)
+    assert erase_disc(strip, ground, (80, 48), 64, np.random.default_rng(0), decoy)
+    glass = strip[28, :, 2].astype(int) - strip[28, :, 0] > 20
+    assert (np.diff(glass.astype(int)) == 1).sum() == (5 if decoy else 4)

@@ -1,0 +1,55 @@
+import os
+
+import numpy as np
+import pytest
+
+from edge_runtime import inspect
+from edge_runtime.errors import SourceError
+from edge_runtime.sources.photos import read_photo
+from tests.drawn import ground, write_photo
+
+
+def test_mpo_is_read_and_exif_orientation_applied(shared):
+    upright, turned = (
+        read_photo(shared / "samples/photos" / name)
+        for name in ("phantom3_north_west_mpo.JPG", "derived_orientation6.JPG")
+    )
+    assert upright.size == turned.size == (1000, 562)
+    assert np.abs(upright.planes[0].astype(int) - turned.planes[0]).mean() < 4
+
+
+def test_a_real_truncated_photo_is_named_and_the_rest_are_read(shared):
+    results = list(inspection := inspect(shared / "samples/photos"))
+    assert len(results) == 5
+    assert [problem.source for problem in inspection.summary.problems] == ["xts_insulators_truncated.jpg"]
+
+
+def test_a_folder_gives_each_photo_once_and_is_left_as_it_was(tmp_path):
+    for name in ("100/A.JPG", "101/A.JPG", "101/绝缘子.png", "101/._A.JPG", ".Trashes/B.JPG", "cut.jpg"):
+        write_photo(tmp_path / name, ground(64, 48))
+    os.truncate(tmp_path / "cut.jpg", 700)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    results = list(inspection := inspect([tmp_path, tmp_path / "100/A.JPG"]))
+    assert [result.source for result in results] == ["100/A.JPG", "101/A.JPG", "101/绝缘子.png"]
+    assert [problem.source for problem in inspection.summary.problems] == ["cut.jpg"]
+    assert before == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+
+def test_files_of_one_name_are_told_apart(tmp_path):
+    paths = [write_photo(tmp_path / folder / "A.JPG", ground(64, 48)) for folder in ("100", "101")]
+    assert len({result.source for result in inspect(paths)}) == 2
+
+
+def test_an_earlier_runs_evidence_is_not_taken_for_photos(tmp_path, flight):
+    write_photo(tmp_path / "a.jpg", ground(64, 48))
+    list(inspect(flight, out=tmp_path / "run"))
+    assert [result.source for result in inspect(tmp_path)] == ["a.jpg"]
+
+
+def test_an_enormous_photo_is_refused(tmp_path):
+    path = write_photo(tmp_path / "huge.bmp", ground(64, 48))
+    content = bytearray(path.read_bytes())
+    content[18:26] = np.array([60_000, 60_000], "<i4").tobytes()
+    path.write_bytes(content)
+    with pytest.raises(SourceError, match=r"huge\.bmp"):
+        read_photo(path)
