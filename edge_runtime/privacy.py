@@ -7,5 +7,5 @@ import sys
 def disable_telemetry() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    # OpenVINO and NNCF have no switch for one process, but both use a stub when this import fails.
+    # OpenVINO has no switch for one process, but uses a stub when this import fails.
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]

@@ -12,6 +12,7 @@ from torch import nn
 
 from edge_export.catalog import model_kind
 from edge_export.checkpoint import Checkpoint
+from edge_export.to_int8 import to_int8
 from edge_export.to_onnx import to_onnx
 from edge_runtime.bundles.bundle import MANIFEST, open_bundle
 from edge_runtime.bundles.manifest import FORMAT, File, Graph, Manifest
@@ -62,8 +63,6 @@ def export_bundle(checkpoint: Checkpoint, out: Path, size: Size | None, data: Pa
 
 
 def _add_int8(folder: Path, manifest: Manifest, network: nn.Module, data: Path) -> None:
-    from edge_export.to_int8 import to_int8  # NNCF takes seconds to import
-
     kind = model_kind(manifest.name)
     full = evaluate(open_bundle(folder), data, "val", "openvino", "fp32").mean
     samples, rng = kind.samples(read_sets(data, "train"), manifest.classes), np.random.default_rng(0)
@@ -75,7 +74,7 @@ def _add_int8(folder: Path, manifest: Manifest, network: nn.Module, data: Path) 
             np.pad(image, [(0, height - image.shape[0]), (0, width - image.shape[1]), (0, 0)], "reflect")
         )
     graph = to_int8(to_onnx(network, kind.graph, manifest.input_size, torch.float32), images)
-    file = _store(folder, "int8", graph.SerializeToString())
+    file = _store(folder, "int8", graph)
     _write_manifest(folder, msgspec.structs.replace(manifest, graphs=manifest.graphs | {"int8": file}))
     quantised = evaluate(open_bundle(folder), data, "val", "openvino", "int8").mean
     keep = full - quantised < _INT8_MAY_LOSE

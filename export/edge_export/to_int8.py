@@ -1,35 +1,46 @@
 """The INT8 graph for CPUs: ONNX with explicit quantisation, calibrated on training samples."""
 
 import logging
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
 
-import nncf
 import numpy as np
 import onnx
+from onnxruntime import quantization
 
 from edge_runtime.frame import Image
 
 
-def to_int8(model: onnx.ModelProto, images: list[Image]) -> onnx.ModelProto:
-    """Quantises the convolutions of an FP32 graph; what follows the last ones stays FP32."""
-    nncf.set_log_level(logging.ERROR)
-    quantised: onnx.ModelProto = nncf.quantize(
-        model,
-        nncf.Dataset([{"images": np.ascontiguousarray(image[None])} for image in images]),
-        preset=nncf.QuantizationPreset.MIXED,
-        subset_size=len(images),
-        ignored_scope=nncf.IgnoredScope(names=_after_last_convolution(model)),
-        # 7-bit weights cannot saturate on CPUs without VNNI, so every CPU gives the same answer.
-        advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
-    )
-    return quantised
+class _Calibration:
+    def __init__(self, images: Iterable[Image]) -> None:
+        self._inputs = ({"images": np.ascontiguousarray(image[None])} for image in images)
+
+    def get_next(self) -> dict[str, Image] | None:
+        return next(self._inputs, None)
 
 
-def _after_last_convolution(model: onnx.ModelProto) -> list[str]:
-    feeds_convolution: set[str] = set()
-    names = []
-    for node in reversed(model.graph.node):
-        if node.op_type == "Conv" or feeds_convolution.intersection(node.output):
-            feeds_convolution.update(node.input)
-        else:
-            names.append(node.name)
-    return names
+def to_int8(model: onnx.ModelProto, images: Iterable[Image]) -> bytes:
+    """Quantises what goes into the convolutions of an FP32 graph, so boxes and scores are never rounded."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "int8.onnx")
+        logging.disable(logging.WARNING)  # advice to pre-process, which the exporter has done
+        try:
+            quantization.quantize_static(
+                model,
+                path,
+                _Calibration(images),
+                op_types_to_quantize=["Conv"],
+                per_channel=True,
+                # 7-bit weights cannot saturate on CPUs without VNNI, so every CPU gives the same answer.
+                reduce_range=True,
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={
+                    "OpTypesToExcludeOutputQuantization": ["Conv"],
+                    "QuantizeBias": False,
+                    "CalibMovingAverage": True,
+                },
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        return path.read_bytes()
