@@ -74,8 +74,8 @@ class Scenes:
         else:
             side = log_uniform(rng, 560, 860) if late else log_uniform(rng, 420, 900)
             self._place(scene, (0, 0, width, height), side, rng)
-        if self._strings and rng.random() < 0.5:
-            for _ in range(rng.integers(1, 5)):
+        if self._strings and rng.random() < 0.65:
+            for _ in range(rng.integers(2, 7)):
                 self._paste(scene, rng, decoy=False)
                 self._paste(scene, rng, decoy=True)
         image = scene.image
@@ -140,7 +140,8 @@ class Scenes:
         assert string.axis is not None
         along = string.axis[-1, :2] - string.axis[0, :2]
         length, source_width = np.hypot(*along), string.axis[:, 2].mean()
-        scale = min(log_uniform(rng, 5, 26) / source_width, 240 / length)
+        scale = min(log_uniform(rng, 4, 20) / source_width, log_uniform(rng, 36, 260) / length)
+        scale = min(max(scale, 4 / source_width), 240 / length)
         linear = rotation(rng.uniform(0, 2 * np.pi)) * scale
         outline = _outline(string, 0.0) @ linear.T
         corner = outline.min(0) - 2

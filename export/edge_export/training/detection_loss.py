@@ -21,9 +21,10 @@ def detection_loss(raw: Tensor, batch: Mapping[str, Tensor]) -> dict[str, Tensor
         for i, objects in enumerate(batch["objects"])
     ]
     image = torch.cat([torch.full_like(match[0], i) for i, match in enumerate(matches)])
-    place, objects, quality = (torch.cat(column) for column in zip(*matches, strict=True))
+    place, objects, quality, boost = (torch.cat(column) for column in zip(*matches, strict=True))
     label = objects[:, 0].long()
-    total = quality.sum().clamp(min=1)
+    share = quality * boost
+    total = share.sum().clamp(min=1)
 
     target = torch.zeros_like(dense.logits)
     target[image, place, label] = quality
@@ -32,7 +33,7 @@ def detection_loss(raw: Tensor, batch: Mapping[str, Tensor]) -> dict[str, Tensor
     weight = batch["background"][:, :, y, x].transpose(1, 2) * (0.1 + dense.logits.detach().sigmoid()).clamp(
         max=1
     )
-    weight[image, place, label] = 1.0
+    weight[image, place, label] = boost
     score = functional.binary_cross_entropy_with_logits(dense.logits, target, weight, reduction="sum")
 
     box = complete_box_iou_loss(dense.boxes[image, place], objects[:, 1:5])
@@ -41,15 +42,15 @@ def detection_loss(raw: Tensor, batch: Mapping[str, Tensor]) -> dict[str, Tensor
     axis = (axes[:, :2] - direction).abs().sum(1) + (axes[:, 2].log() - width.clamp(min=1).log()).abs()
     return {
         "score": score / total,
-        "box": 2.5 * (box * quality).sum() / total,
-        "axis": 0.6 * (axis * quality * (width > 0)).sum() / total,
+        "box": 2.5 * (box * share).sum() / total,
+        "axis": 0.6 * (axis * share * (width > 0)).sum() / total,
     }
 
 
-def _assign(dense: Dense, objects: Tensor, at: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The places [P] that answer for one image's objects, each one's object [P, 7] and its target score."""
+def _assign(dense: Dense, objects: Tensor, at: Tensor) -> tuple[Tensor, ...]:
+    """The places [P] that answer for one image's objects, with each one's object [P, 7], score and weight."""
     if not len(objects):
-        return at.new_zeros(0, dtype=torch.long), objects, at.new_zeros(0)
+        return at.new_zeros(0, dtype=torch.long), objects, at.new_zeros(0), at.new_zeros(0)
     overlap = box_iou(objects[:, 1:5], dense.boxes)  # [N, A]
     scores = dense.logits.sigmoid().T[objects[:, 0].long()]
     alignment = (scores.sqrt() * overlap**4 + 1e-12) * _on_object(objects, at)
@@ -59,7 +60,9 @@ def _assign(dense: Dense, objects: Tensor, at: Tensor) -> tuple[Tensor, Tensor, 
     owner = owner[place]
     best = (overlap * chosen).amax(1).clamp(min=0.2)
     quality = (alignment[owner, place] / alignment.amax(1)[owner]).sqrt() * best[owner]
-    return place, objects[owner], quality
+    # A small object has few places, and would otherwise count for a fraction of a large one.
+    boost = (4 / torch.zeros_like(best).index_add(0, owner, quality)).clamp(1, 3)
+    return place, objects[owner], quality, boost[owner]
 
 
 def _on_object(objects: Tensor, at: Tensor) -> Tensor:
