@@ -51,7 +51,7 @@ def read_coco(path: Path) -> list[LabelledPhoto]:
         coco = msgspec.json.decode(path.read_text("utf-8-sig"), type=_File, strict=False)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise DataError(f"{path} is not a COCO file ({error}). Export it again as UTF-8 JSON.") from error
-    names = {category.id: category.name for category in coco.categories}
+    names = {category.id: category.name.strip().lower() for category in coco.categories}
     by_image: dict[int | str, list[Annotation]] = {image.id: [] for image in coco.images}
     for item in coco.annotations:
         if item.category_id not in names or item.image_id not in by_image:

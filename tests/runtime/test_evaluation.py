@@ -60,6 +60,12 @@ def test_a_second_file_relabels_its_photos_and_casts_doubt_on_the_rest(data):
     ]
 
 
+def test_a_byte_order_mark_and_untidy_class_names_change_nothing(data):
+    text = (data / "val.json").read_text().replace('"insulator"', '" Insulator "')
+    (data / "val.json").write_text(text, "utf-8-sig")
+    assert len(read_coco(data / "val.json")[0].strings()) == 2
+
+
 def test_a_missing_or_resized_photo_is_named(data):
     (data / "val.json").write_text((data / "val.json").read_text().replace("960", "961"))
     with pytest.raises(DataError, match=r"0\.jpg is 960x540"):
