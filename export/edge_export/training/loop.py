@@ -57,6 +57,7 @@ class Trainer:
         saved = time.monotonic()
         for batch in DataLoader(_Batches(samples, self._recipe), None, sampler=steps, num_workers=workers):
             batch = {name: value.to(self._device) for name, value in batch.items()}
+            torch.manual_seed(self._recipe.seed * self._recipe.steps + self.step)  # for dropout
             losses = loss(self._model(batch["image"]), batch)
             self._descend(torch.stack(list(losses.values())).sum())
             if self.step == self._recipe.steps or time.monotonic() - saved > _SAVE_EVERY_S:
