@@ -31,7 +31,8 @@ class Picture:
 
     def thumbnail(self, size: Size) -> Image:
         """A small grey copy that reads only a part of the pixels, so it is quick at any frame size."""
-        small = self._eight_bit(cv2.resize(cv2.resize(self.planes[0], (2 * size[0], 2 * size[1])), size))
+        sampled = cv2.resize(self.planes[0], (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST)
+        small = self._eight_bit(cv2.resize(sampled, size))
         return small if small.ndim == 2 else np.asarray(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY))
 
     def crop(self, box: Sequence[float]) -> Image:

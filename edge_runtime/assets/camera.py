@@ -55,6 +55,7 @@ class Camera:
         self._last: _View | None = None
         self._lost: _View | None = None
         self._scenes = 0
+        self._steady = 0  # frames since the last jolt
 
     def follow(self, frame: Frame) -> Motion:
         width, height = frame.picture.size
@@ -66,10 +67,14 @@ class Camera:
             return Motion(0, Similarity())
         if self._lost and view.time_s - self._lost.time_s > _HOLD_S:
             self._lost = None
-        if self._lost and (step := _register(self._lost, view)):
+        step = _register(last, view) or _unchanged(last, view)
+        self._steady = self._steady + 1 if step else 0
+        # A lost view mostly returns with a jolt; between jolts an occasional try is enough.
+        try_lost = self._steady < 3 or self._steady % 8 == 0
+        if self._lost and try_lost and (back := _register(self._lost, view)):
             view.scene, self._lost = self._lost.scene, None
-            return Motion(view.scene, step)
-        if step := _register(last, view) or _unchanged(last, view):
+            return Motion(view.scene, back)
+        if step:
             view.scene = last.scene
             return Motion(view.scene, step)
         if self._lost is None and not last.flat:

@@ -102,7 +102,7 @@ class Ledger:
 
         proof, merit = verdict.faults.get(verdict.state), _promise(track) * (0.1 + reading.clarity)
         if proof:
-            evidence = entry.suspects[proof] if proof is not entry.shown else None
+            evidence = entry.suspects[proof] if _shows_more(entry, proof) else None
         else:
             evidence = current if entry.shown or merit > _BETTER * entry.shown_merit else None
         if evidence:
@@ -132,6 +132,15 @@ class Ledger:
         return Asset(
             track.asset, label, score, None, None, defects, [], frame.source, frame.index, time_s, box
         )
+
+
+def _shows_more(entry: _Entry, proof: View) -> bool:
+    """Whether new evidence is worth writing: scores flicker, and a whole frame is slow to encode."""
+    shown, fault = entry.shown, entry.verdict.state
+    if shown is None or entry.record is None or entry.record.faults != list(entry.verdict.faults):
+        return True
+    surer = proof.reading.scores[fault] > shown.reading.scores[fault] + 0.05
+    return surer or proof.quality > _BETTER * shown.quality or proof.whole > shown.whole
 
 
 def _promise(track: Track) -> float:

@@ -47,7 +47,7 @@ class Scenes:
                 for name, photos in sets.items()
                 for exhaustive in (True, False)
             },
-            size=lambda photo: 0.4 + sum(len(photo.of(name)) for name in classes),
+            size=lambda photo: 1.5 + sum(len(photo.of(name)) for name in classes),
         )
         if not self._photos or not classes:
             raise DataError("The data has no labelled objects to detect. Add boxes to its train.json.")
