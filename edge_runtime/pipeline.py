@@ -51,7 +51,7 @@ class Pipeline:
                 if frame.index == 0:
                     tracker = Tracker(matcher, numbers)
                 if item.pending:
-                    self.watch.add("detect", item.pending.answer.result().seconds)
+                    self.watch.add("detect", item.pending.wait())
                 with self.watch.stage("track"):
                     shown = self._track(tracker, item)
                 with self.watch.stage("classify"):
@@ -87,5 +87,7 @@ class Pipeline:
                     motion = Motion(0, Similarity()) if frame.still else camera.follow(frame)
                     key = schedule.is_key(frame, motion)
                 with self.watch.stage("scale"):
-                    pending = self.detector.submit(frame.picture) if key or self.every_frame else None
+                    pending = (
+                        self.detector.submit(frame.picture, frame.still) if key or self.every_frame else None
+                    )
                 yield _Started(frame, decoded_at, motion, key, pending)

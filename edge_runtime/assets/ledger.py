@@ -91,7 +91,8 @@ class Ledger:
         entry.views = worth_keeping([*entry.views, view])
         suspects = entry.suspects | {view: current} if reading.defects else entry.suspects
         entry.suspects = {kept: finding for kept, finding in suspects.items() if kept in entry.views}
-        entry.verdict = verdict = judge(entry.views, self._classifier.manifest.thresholds)
+        rules = self._classifier.manifest
+        entry.verdict = verdict = judge(entry.views, rules.thresholds, rules.doubts)
 
         entry.looks += reading.clear
         wait_s = _UNCLEAR_S if not reading.clear else _SOON_S if entry.looks < _FIRST_LOOKS else _SETTLED_S

@@ -29,7 +29,7 @@ class Verdict:
 NOT_JUDGED = Verdict(UNKNOWN, 0.0, {})
 
 
-def judge(views: Sequence[View], thresholds: Mapping[str, float]) -> Verdict:
+def judge(views: Sequence[View], thresholds: Mapping[str, float], doubts: Mapping[str, float]) -> Verdict:
     """A fault's score is the mean of its two highest among the good views.
 
     So views that hide a fault, or are too poor to show it, cannot vote it away; and a glint that
@@ -43,6 +43,7 @@ def judge(views: Sequence[View], thresholds: Mapping[str, float]) -> Verdict:
         top = _highest(voters, fault)
         scores[fault] = sum(view.reading.scores[fault] for view in top) / len(top)
         doubtful |= top[0].reading.scores[fault] >= thresholds[fault]
+        doubtful |= fault in doubts and scores[fault] >= doubts[fault]
         if scores[fault] >= thresholds[fault]:
             faults[fault] = top[0]
     if faults:

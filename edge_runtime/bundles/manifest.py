@@ -42,5 +42,6 @@ class StateManifest(Manifest, frozen=True, kw_only=True, tag="state"):
 
     string_width: Annotated[int, Meta(gt=0)]  # a string is scaled to this width
     thresholds: dict[str, Share]  # per fault
+    doubts: dict[str, Share]  # a score from here to the threshold is unknown, not intact
     min_width: float  # frame pixels; a thinner string is unknown
     min_clarity: Share  # a less clear one is too

@@ -2,6 +2,7 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,15 +16,27 @@ from edge_runtime.states import INSULATOR
 
 _VOTING_IOU = 0.6
 _EXTENDS = 0.7  # of a string's score: a piece this sure lengthens it
+_CUT_MARGIN = 24  # input pixels
 _MOST_OBJECTS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Pending:
+class _Pass:
     answer: Future[Answer]
+    size: Size  # of the whole scaled picture, as the input lies
+    top: int  # its first row that is in the input
+
+
+@dataclass(frozen=True, eq=False)
+class Pending:
+    passes: list[_Pass]
     view: Image  # the upright picture at the detector's scale
     frame_size: Size
     transposed: bool
+
+    def wait(self) -> float:
+        """Gives the seconds that the engine took."""
+        return sum(item.answer.result().seconds for item in self.passes)
 
 
 class Detector:
@@ -31,42 +44,66 @@ class Detector:
         self.manifest, self.engine = manifest, engine
         self._is_string = np.array([name == INSULATOR for name in manifest.classes])
 
-    def submit(self, picture: Picture) -> Pending:
-        width, height = picture.size
-        long, short = self.manifest.input_size
+    def __call__(self, photo: Picture, confidence: float) -> Detections:
+        return self.collect(self.submit(photo, still=True), confidence)
+
+    def submit(self, picture: Picture, still: bool) -> Pending:
+        """A 4:3 photo fills only part of a wide input, so its top and bottom get a full-width pass too."""
+        room_width, room_height = self.manifest.input_size
         # An upright frame would fill a third of a wide input. The models know objects at any angle.
-        transposed = (width - height) * (long - short) < 0
-        room = (short, long) if transposed else (long, short)
-        scale = min(room[0] / width, room[1] / height)
-        view = picture.scaled((max(round(width * scale), 1), max(round(height * scale), 1)))
-        fitted = cv2.transpose(view) if transposed else view
-        images = self.blank()["images"]
-        images[0, : fitted.shape[0], : fitted.shape[1]] = fitted
-        return Pending(self.engine.submit({"images": images}), view, picture.size, transposed)
+        transposed = (picture.size[0] - picture.size[1]) * (room_width - room_height) < 0
+        width, height = picture.size[::-1] if transposed else picture.size
+
+        def scaled(scale: float) -> tuple[Image, Image]:
+            view = picture.scaled(
+                (max(round(picture.size[0] * scale), 1), max(round(picture.size[1] * scale), 1))
+            )
+            return view, np.asarray(cv2.transpose(view)) if transposed else view
+
+        view, whole = scaled(min(room_width / width, room_height / height))
+        passes = [self._start(whole, 0)]
+        if still and whole.shape[1] < 0.85 * room_width:
+            _, wide = scaled(room_width / width)
+            passes += [self._start(wide, top) for top in (0, len(wide) - room_height)]
+        return Pending(passes, view, picture.size, transposed)
+
+    def _start(self, image: Image, top: int) -> _Pass:
+        inputs, rows = self.blank(), image[top : top + self.manifest.input_size[1]]
+        inputs["images"][0, : rows.shape[0], : rows.shape[1]] = rows
+        return _Pass(self.engine.submit(inputs), (image.shape[1], image.shape[0]), top)
 
     def blank(self) -> Arrays:
         return {"images": np.full((1, *self.manifest.input_size[::-1], 3), GREY, np.uint8)}
 
     def collect(self, pending: Pending, confidence: float) -> Detections:
-        outputs = pending.answer.result().outputs
+        size = pending.frame_size[::-1] if pending.transposed else pending.frame_size
+        candidates = [self._candidates(item, size, confidence) for item in pending.passes]
+        boxes, scores, labels, axes = (np.concatenate(column) for column in zip(*candidates, strict=True))
+        if pending.transposed:
+            boxes, axes = boxes[:, [1, 0, 3, 2]], axes * np.array([-1, 1, 1], np.float32)
+        kept, votes = _cluster(boxes, scores, labels, self.manifest.nms_iou)
+        boxes, axes = votes @ boxes, votes @ axes
+        lines = centre_lines(boxes, np.arctan2(axes[:, 1], axes[:, 0]) / 2, axes[:, 2])
+        found = Detections(boxes, scores[kept], labels[kept].astype(np.int64), lines)
+        return _join_pieces(found, self._is_string[found.labels])
+
+    def _candidates(self, item: _Pass, size: Size, confidence: float) -> tuple[NDArray[Any], ...]:
+        """Boxes, scores, labels and axes, in the pixels of a picture of this size."""
+        outputs = item.answer.result().outputs
         count = int((outputs["scores"] >= confidence).sum())
         boxes, scores, labels, axes = (
             outputs[name][:count] for name in ("boxes", "scores", "labels", "axes")
         )
-        if pending.transposed:
-            boxes, axes = boxes[:, [1, 0, 3, 2]], axes * np.array([-1, 1, 1], np.float32)
-        view_size = np.array(pending.view.shape[1::-1] * 2, np.float32)
-        boxes = boxes.clip(0, view_size)
-        kept, votes = _cluster(boxes, scores, labels, self.manifest.nms_iou)
-        scale = np.array(pending.frame_size * 2, np.float32) / view_size
-        boxes, axes = votes @ boxes * scale, votes @ axes
-        lines = centre_lines(boxes, np.arctan2(axes[:, 1], axes[:, 0]) / 2, axes[:, 2] * scale[0])
-        found = Detections(boxes, scores[kept], labels[kept].astype(np.int64), lines)
-        found = found.where((boxes[:, 2:] - boxes[:, :2]).min(1) >= scale[0])
-        return _join_pieces(found, self._is_string[found.labels])
-
-    def __call__(self, picture: Picture, confidence: float) -> Detections:
-        return self.collect(self.submit(picture), confidence)
+        boxes = (boxes + np.array([0, item.top] * 2, np.float32)).clip(0, np.array(item.size * 2, np.float32))
+        keep = (boxes[:, 2:] - boxes[:, :2]).min(1) >= 1
+        # What runs on beyond a part of the picture is left to the pass that sees it whole.
+        if item.top:
+            keep &= boxes[:, 1] > item.top + _CUT_MARGIN
+        if (bottom := item.top + self.manifest.input_size[1]) < item.size[1]:
+            keep &= boxes[:, 3] < bottom - _CUT_MARGIN
+        x, y = size[0] / item.size[0], size[1] / item.size[1]
+        boxes, axes = boxes * np.array([x, y, x, y], np.float32), axes * np.array([1, 1, x], np.float32)
+        return boxes[keep], scores[keep], labels[keep], axes[keep]
 
 
 def _join_pieces(found: Detections, is_string: NDArray[np.bool_]) -> Detections:

@@ -20,7 +20,8 @@ from edge_runtime.errors import BundleError
 from edge_runtime.frame import Size
 from edge_runtime.states import FAULTS
 
-_THRESHOLDS = {"missing_cap": 0.85, "broken": 0.8, "flashover": 0.8}
+_THRESHOLDS = {"missing_cap": 0.8, "broken": 0.8, "flashover": 0.85}
+_DOUBTS = {"missing_cap": 0.5}
 Sets = Mapping[str, Sequence[LabelledPhoto]]
 
 
@@ -49,12 +50,14 @@ def _fault_classes(sets: Sets) -> tuple[str, ...]:
 
 
 def _detector_manifest(common: dict[str, Any]) -> Manifest:
-    return DetectorManifest(**common, confidence=0.35, nms_iou=0.5)
+    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5)
 
 
 def _state_manifest(common: dict[str, Any]) -> Manifest:
     thresholds = {fault: _THRESHOLDS[fault] for fault in common["classes"]}
-    return StateManifest(**common, string_width=64, thresholds=thresholds, min_width=12, min_clarity=0.5)
+    return StateManifest(
+        **common, string_width=64, thresholds=thresholds, doubts=_DOUBTS, min_width=12, min_clarity=0.5
+    )
 
 
 MODELS = {

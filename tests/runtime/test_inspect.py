@@ -63,6 +63,15 @@ def test_a_sharp_view_later_settles_the_state_and_becomes_the_evidence():
     assert asset.frame >= 6 and asset.defects and strings(results[-1])[0].asset == asset.asset
 
 
+def test_a_string_across_both_halves_of_a_square_photo_is_one_box(tmp_path):
+    photo = drawn.ground(1000, 1000)
+    drawn.draw_string(photo, (480, 150), (540, 850), 60)
+    drawn.draw_string(photo, (700, 880), (880, 900), 22)
+    tall, low = strings(next(inspect(drawn.write_photo(tmp_path / "square.png", photo))))
+    assert tall.box == pytest.approx((450, 150, 570, 850), abs=45)
+    assert low.box == pytest.approx((700, 869, 880, 911), abs=20)
+
+
 def test_a_reused_buffer_is_safe():
     def camera(buffer):
         for image in (TOWER, 0 * TOWER, 0 * TOWER):

@@ -6,6 +6,7 @@ from edge_runtime.assets.verdict import View, judge, worth_keeping
 from edge_runtime.vision.classifier import Reading
 
 THRESHOLDS = {"flashover": 0.8, "missing_cap": 0.8}
+DOUBTS = {"missing_cap": 0.5}
 
 
 def view(missing_cap=0.02, quality=0.9, flashover=0.02, clear=True, whole=True):
@@ -14,7 +15,7 @@ def view(missing_cap=0.02, quality=0.9, flashover=0.02, clear=True, whole=True):
 
 
 def state(*views):
-    return judge(views, THRESHOLDS).state
+    return judge(views, THRESHOLDS, DOUBTS).state
 
 
 def test_unclear_views_are_unknown_whatever_they_score():
@@ -37,8 +38,16 @@ def test_one_glint_raises_no_fault_and_is_not_called_intact():
     assert state(view(flashover=0.99), view(), view()) == "unknown"
 
 
+def test_a_near_miss_is_not_called_intact():
+    assert (state(view(0.6)), state(view(0.4)), state(view(0.6), view(0.1))) == (
+        "unknown",
+        "intact",
+        "intact",
+    )
+
+
 def test_the_gravest_fault_is_the_state_and_all_are_listed():
-    verdict = judge([view(0.85, flashover=0.99)], THRESHOLDS)
+    verdict = judge([view(0.85, flashover=0.99)], THRESHOLDS, DOUBTS)
     assert (verdict.state, verdict.score, list(verdict.faults)) == (
         "missing_cap",
         0.85,
@@ -53,4 +62,4 @@ share = st.floats(0, 1)
 def test_the_few_views_that_are_kept_give_the_same_verdict(views):
     kept = worth_keeping(views)
     assert len(kept) <= 8
-    assert judge(kept, THRESHOLDS) == judge(views, THRESHOLDS)
+    assert judge(kept, THRESHOLDS, DOUBTS) == judge(views, THRESHOLDS, DOUBTS)
