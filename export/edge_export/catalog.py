@@ -20,8 +20,8 @@ from edge_runtime.errors import BundleError
 from edge_runtime.frame import Size
 from edge_runtime.states import FAULTS
 
-_THRESHOLDS = {"missing_cap": 0.8, "broken": 0.8, "flashover": 0.85}
-_DOUBTS = {"missing_cap": 0.5}
+_THRESHOLDS = {"missing_cap": 0.8, "broken": 0.9, "flashover": 0.92}
+_DOUBTS = {"missing_cap": 0.5, "broken": 0.8, "flashover": 0.85}
 Sets = Mapping[str, Sequence[LabelledPhoto]]
 
 
