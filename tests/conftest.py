@@ -2,7 +2,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -30,8 +29,7 @@ def shared():
 @pytest.fixture(scope="session")
 def flight(tmp_path_factory):
     """One second over the drawn tower, with the index in front."""
-    tower = drawn.tower()
-    frames = [np.roll(tower, 2 * index, 1) for index in range(30)]
+    frames = [drawn.tower(2 * index) for index in range(30)]
     path = tmp_path_factory.mktemp("flight") / "flight.mp4"
     return drawn.write_video(path, frames, options={"movflags": "faststart"})
 

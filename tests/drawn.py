@@ -50,12 +50,12 @@ def draw_string(image, start, end, width, missing=None):
 FAULTY, SOUND = ((130, 110), (560, 230), 50), ((740, 120), (790, 440), 46)
 
 
-def tower(width=960, height=540):
-    """RGB, with one string that has lost a cap and one that is intact."""
-    image = ground(width, height)
-    draw_string(image, *FAULTY, missing=7)
-    draw_string(image, *SOUND)
-    return image
+def tower(shift=0):
+    """RGB, with one string that has lost a cap and one that is intact, moved right by up to 64 px."""
+    image = ground(1024, 540)
+    for (start, end, width), missing in ((FAULTY, 7), (SOUND, None)):
+        draw_string(image, np.add(start, [64, 0]), np.add(end, [64, 0]), width, missing)
+    return image[:, 64 - shift : 1024 - shift].copy()
 
 
 def write_video(path, images, codec="libx264", pix_fmt="yuv420p", colours=("itu601", "MPEG"), **settings):

@@ -48,7 +48,7 @@ def test_an_upright_frame_gives_the_boxes_of_the_wide_one():
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda i: cv2.GaussianBlur(i, (0, 0), 7),
+        lambda i: cv2.GaussianBlur(i, (0, 0), 5),
         lambda i: cv2.resize(i, (192, 108), interpolation=cv2.INTER_AREA),
     ],
 )
