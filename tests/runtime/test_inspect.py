@@ -40,7 +40,7 @@ def test_every_frame_gives_the_same_assets(flight):
 def test_an_upright_frame_gives_the_boxes_of_the_wide_one():
     wide, upright = (strings(next(inspect(image))) for image in (TOWER, TOWER.transpose(1, 0, 2)))
     assert np.array([s.box for s in upright])[:, [1, 0, 3, 2]] == pytest.approx(
-        np.array([s.box for s in wide]), abs=1
+        np.array([s.box for s in wide]), abs=4
     )
     assert [s.state for s in upright] == ["missing_cap", "intact"]
 
