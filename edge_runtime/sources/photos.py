@@ -10,14 +10,17 @@ from edge_runtime.frame import BGR_TO_RGB, Picture
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".mpo", ".png", ".tif", ".tiff", ".bmp", ".webp"})
 _LARGEST_BYTES = 1 << 30
+_START, _SCAN, _END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"  # JPEG markers
 
 
 def read_photo(path: Path) -> Picture:
     try:
         if path.stat().st_size > _LARGEST_BYTES:
             raise SourceError(f"{path} is over 1 GiB, too large for a photo. If it is a video, use --video.")
-        # From memory, a cut JPEG is refused; imread would fill the rest with grey.
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        content = path.read_bytes()
+        pixels = (
+            None if is_cut_jpeg(content) else cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+        )
     except OSError as error:
         raise SourceError(
             f"{path} cannot be read ({error.strerror}). Check the card and the file's permissions."
@@ -27,3 +30,14 @@ def read_photo(path: Path) -> Picture:
     if pixels is None:
         raise SourceError(f"{path} is cut short, damaged or not a photo. Copy it from the card again.")
     return Picture([pixels], BGR_TO_RGB)
+
+
+def is_cut_jpeg(content: bytes) -> bool:
+    """OpenCV 4.8 would make up the missing rows. Headers are skipped, as a thumbnail has its own end."""
+    if not content.startswith(_START):
+        return False
+    at = len(_START)
+    while content[at : at + 1] == b"\xff" and content[at : at + 2] != _SCAN:
+        is_padding = content[at + 1 : at + 2] == b"\xff"
+        at += 1 if is_padding else 2 + int.from_bytes(content[at + 2 : at + 4], "big")
+    return content.find(_END, at) < 0

@@ -1,11 +1,14 @@
 import os
 
+import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edge_runtime import inspect
 from edge_runtime.errors import SourceError
-from edge_runtime.sources.photos import read_photo
+from edge_runtime.sources.photos import is_cut_jpeg, read_photo
 from tests.drawn import ground, write_photo
 
 
@@ -53,3 +56,13 @@ def test_an_enormous_photo_is_refused(tmp_path):
     path.write_bytes(content)
     with pytest.raises(SourceError, match=r"huge\.bmp"):
         read_photo(path)
+
+
+@given(st.floats(0.01, 0.999), st.booleans(), st.binary(max_size=20))
+def test_a_jpeg_is_cut_wherever_it_ends_early_whatever_its_thumbnail_or_trailer(share, progressive, trailer):
+    plain = cv2.imencode(".jpg", ground(96, 64), [cv2.IMWRITE_JPEG_PROGRESSIVE, int(progressive)])[
+        1
+    ].tobytes()
+    whole = plain[:2] + b"\xff\xe1" + (len(plain) + 2).to_bytes(2, "big") + plain + plain[2:]
+    assert not is_cut_jpeg(whole + trailer)
+    assert is_cut_jpeg(whole[: int(len(whole) * share)])
