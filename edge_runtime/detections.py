@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_runtime.frame import Size
+
 Floats = NDArray[np.float32]
 
 
@@ -24,6 +26,11 @@ class Detections:
 
 def areas(boxes: Floats) -> Floats:
     return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def clipped(boxes: Floats, size: Size) -> Floats:
+    """The part of each box that lies in a picture of this size."""
+    return np.asarray(boxes.clip(0, np.array(size * 2, np.float32)))
 
 
 def intersections(first: Floats, second: Floats) -> Floats:

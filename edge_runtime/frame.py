@@ -29,6 +29,10 @@ class Picture:
     def scaled(self, size: Size) -> Image:
         return self._rgb([cv2.resize(_halved(plane, size), size) for plane in self.planes])
 
+    def scaled_by(self, scale: float) -> Image:
+        width, height = self.size
+        return self.scaled((max(round(width * scale), 1), max(round(height * scale), 1)))
+
     def thumbnail(self, size: Size) -> Image:
         """A small grey copy that reads only a part of the pixels, so it is quick at any frame size."""
         sampled = cv2.resize(self.planes[0], (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST)

@@ -13,7 +13,6 @@ from edge_bench.clips import FPS, SECONDS_PER_PHOTO, plan_flight
 from edge_bench.scoring import against_truth, agreement, read_results
 from edge_bench.timing import Timed, time_decoding, time_peer, time_run
 from edge_runtime.cli.shell import console, launch, say
-from edge_runtime.records import FrameResult
 
 _MODES = {
     "default": [],
@@ -21,6 +20,7 @@ _MODES = {
     f"--detect-rate {FPS}": ["--detect-rate", str(FPS)],
     "--save-video": ["--save-video"],
 }
+_SCORED = list(_MODES)[:-1]  # saving the video changes no result
 _PEER_FORMATS = ("openvino", "onnx", "torch")
 _DECODING = "bare decoding"
 
@@ -50,14 +50,13 @@ def bench(
     for video, flight in plans.items():
         say(f"Timing {video}")
         with tempfile.TemporaryDirectory(dir=work) as scratch:
-            results: dict[str, list[FrameResult]] = {}
             for mode, options in _MODES.items():
-                out = Path(scratch, str(len(results)))
-                runs[mode].append(time_run([video], out, options))
+                runs[mode].append(time_run(video, Path(scratch, mode), options))
                 rates[mode].append(runs[mode][-1].summary.fps)
-                results[mode] = read_results(out)
-                truths[mode].update(against_truth(results[mode], flight))
-                twins[mode].update(agreement(results["default"], results[mode]))
+            results = {mode: read_results(Path(scratch, mode)) for mode in _SCORED}
+        for mode in _SCORED:
+            truths[mode].update(against_truth(results[mode], flight))
+            twins[mode].update(agreement(results["default"], results[mode]))
         if peer:
             fps, version = time_peer(peer, work / "peer", fastest, video)
             peer_name = f"YOLO26n, Ultralytics {version}, {fastest}"
@@ -101,7 +100,7 @@ def _speed_table(rates: dict[str, list[float]], runs: dict[str, list[Timed]], pe
 
 
 def _tracking_table(truths: dict[str, Counter[str]], twins: dict[str, Counter[str]]) -> Table:
-    table = Table("", *list(_MODES)[:3], box=None, pad_edge=False)
+    table = Table("", *_SCORED, box=None, pad_edge=False)
     rows = {
         "its assets that the default run finds": (twins, "found", "assets"),
         "... with the same state": (twins, "same", "assets"),
@@ -111,10 +110,8 @@ def _tracking_table(truths: dict[str, Counter[str]], twins: dict[str, Counter[st
         "intact strings given a fault": (truths, "alarms", "sound"),
     }
     for title, (counts, part, whole) in rows.items():
-        table.add_row(title, *(f"{counts[mode][part]}/{counts[mode][whole]}" for mode in list(_MODES)[:3]))
-    table.add_row(
-        "insulators that match no label", *(str(truths[mode]["stray"]) for mode in list(_MODES)[:3])
-    )
+        table.add_row(title, *(f"{counts[mode][part]}/{counts[mode][whole]}" for mode in _SCORED))
+    table.add_row("insulators that match no label", *(str(truths[mode]["stray"]) for mode in _SCORED))
     return table
 
 

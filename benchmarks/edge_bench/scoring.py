@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_bench.clips import FPS, Flight
 from edge_runtime.datasets.labels import Annotation
-from edge_runtime.detections import Floats, areas, iou
+from edge_runtime.detections import Floats, areas, clipped, iou
 from edge_runtime.records import FrameResult
 from edge_runtime.states import FAULTS, INSULATOR, INTACT
 
@@ -53,7 +53,7 @@ def against_truth(results: list[FrameResult], flight: Flight) -> Counter[str]:
         strings = photo.of(INSULATOR)
         corners = np.array([s.box for s in strings]).reshape(-1, 2, 2) @ matrix[:, :2].T + matrix[:, 2]
         whole = corners.reshape(-1, 4).astype(np.float32)
-        visible = whole.clip(0, np.array(flight.size * 2, np.float32))
+        visible = clipped(whole, flight.size)
         in_view.update(
             s for s, shown in zip(strings, areas(visible) >= areas(whole) / 2, strict=True) if shown
         )

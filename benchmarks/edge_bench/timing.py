@@ -22,17 +22,8 @@ class Timed:
     peak_mb: float
 
 
-def time_run(videos: list[Path], out: Path, options: list[str]) -> Timed:
-    command = [
-        sys.executable,
-        "-m",
-        "edge_runtime",
-        "--video",
-        *map(str, videos),
-        "--out",
-        str(out),
-        *options,
-    ]
+def time_run(video: Path, out: Path, options: list[str]) -> Timed:
+    command = [sys.executable, "-m", "edge_runtime", "--video", str(video), "--out", str(out), *options]
     lines = out / "detections.jsonl"
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_runtime.assets.track import Track
-from edge_runtime.detections import Detections, Floats, iou, same_string
+from edge_runtime.detections import Detections, Floats, clipped, iou, same_string
 from edge_runtime.frame import Image, Size
 
 _SLACK = 0.008  # of the frame's long side: how far off a prediction may be after one key frame
@@ -36,7 +36,7 @@ class Matcher:
         if not tracks or not len(found):
             return [], np.ones(len(found), bool)
         whole = np.array([track.box for track in tracks], np.float32)
-        boxes = _in_frame(whole, now.size)
+        boxes = clipped(whole, now.size)
         here = _column([track.scene == now.scene for track in tracks])
         labels = _column([track.label for track in tracks])
         confirmed = _column([track.asset > 0 for track in tracks])
@@ -73,7 +73,7 @@ class Matcher:
 def loose_iou(first: Floats, second: Floats, size: Size) -> Floats:
     """IoU with a margin round every box, without which a small object is lost to a small error."""
     margin = np.array([-1, -1, 1, 1], np.float32) * np.float32(_SLACK * max(size))
-    return iou(_in_frame(first, size) + margin, second + margin)
+    return iou(first + margin, second + margin)
 
 
 def best_pairs(fit: NDArray[np.floating]) -> Iterator[tuple[int, int]]:
@@ -95,10 +95,6 @@ def looks_of(boxes: Floats, view: Image, frame_size: Size) -> Floats:
         look[:] = cv2.resize(sampled, _LOOK, interpolation=cv2.INTER_AREA).reshape(-1, 3)
     flat = (looks - looks.mean(1, keepdims=True)).reshape(len(boxes), looks.shape[1] * 3)
     return np.asarray(flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-3), np.float32)
-
-
-def _in_frame(boxes: Floats, size: Size) -> Floats:
-    return np.asarray(boxes.clip(0, np.array(size * 2, np.float32)))
 
 
 def _column(values: Sequence[float]) -> NDArray[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from edge_runtime.assets.camera import Motion
 from edge_runtime.assets.matching import Matcher, Moment, best_pairs, looks_of, loose_iou
 from edge_runtime.assets.track import Fix, Track, cut_sides
-from edge_runtime.detections import Detections
+from edge_runtime.detections import Detections, clipped
 from edge_runtime.frame import Frame, Image
 from edge_runtime.records import Box
 
@@ -72,9 +72,8 @@ class Tracker:
         No track changes, so the list of assets is the same with and without --every-frame.
         """
         shown, boxes = self.in_view(), _boxes(found)
-        overlap = loose_iou(
-            np.array([box for _, box in shown], np.float32).reshape(-1, 4), found.boxes, self._now.size
-        )
+        carried = np.array([box for _, box in shown], np.float32).reshape(-1, 4)
+        overlap = loose_iou(clipped(carried, self._now.size), found.boxes, self._now.size)
         labels = np.array([track.label for track, _ in shown])[:, None]
         for row, column in best_pairs(overlap * (overlap > 0.4) * (labels == found.labels)):
             shown[row] = shown[row][0], boxes[column]

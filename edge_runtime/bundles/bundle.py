@@ -14,6 +14,7 @@ from edge_runtime.states import FAULTS
 MANIFEST = "manifest.json"
 SHIPPED = Path(__file__).parent / "shipped"
 DEFAULT_DETECTOR, DEFAULT_CLASSIFIER = "compact", "compact-state"
+SHIPPED_NAMES = (DEFAULT_DETECTOR, DEFAULT_CLASSIFIER)
 _REMEDY = "Copy the whole bundle again, or recreate it with edge-export."
 _M = TypeVar("_M", bound=Manifest, covariant=True)
 _Kind = TypeVar("_Kind", bound=Manifest)
@@ -46,7 +47,7 @@ class Bundle(Generic[_M]):
 
 def open_bundle(name: str | Path) -> Bundle[Manifest]:
     """A shipped model by name, or a bundle's folder. "./compact" means a folder of that name."""
-    shipped = isinstance(name, str) and name in (DEFAULT_DETECTOR, DEFAULT_CLASSIFIER)
+    shipped = isinstance(name, str) and name in SHIPPED_NAMES
     folder = SHIPPED / name if shipped else Path(name)
     path = folder / MANIFEST
     if not path.is_file():

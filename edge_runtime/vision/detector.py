@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_runtime.bundles.manifest import DetectorManifest
-from edge_runtime.detections import Detections, Floats, iou, same_string
+from edge_runtime.detections import Detections, Floats, clipped, iou, same_string
 from edge_runtime.engines.engine import Answer, Arrays, Engine
 from edge_runtime.frame import GREY, Image, Picture, Size
 from edge_runtime.states import INSULATOR
@@ -55,9 +55,7 @@ class Detector:
         width, height = picture.size[::-1] if transposed else picture.size
 
         def scaled(scale: float) -> tuple[Image, Image]:
-            view = picture.scaled(
-                (max(round(picture.size[0] * scale), 1), max(round(picture.size[1] * scale), 1))
-            )
+            view = picture.scaled_by(scale)
             return view, np.asarray(cv2.transpose(view)) if transposed else view
 
         view, whole = scaled(min(room_width / width, room_height / height))
@@ -94,7 +92,7 @@ class Detector:
         boxes, scores, labels, axes = (
             outputs[name][:count] for name in ("boxes", "scores", "labels", "axes")
         )
-        boxes = (boxes + np.array([0, item.top] * 2, np.float32)).clip(0, np.array(item.size * 2, np.float32))
+        boxes = clipped(boxes + np.array([0, item.top] * 2, np.float32), item.size)
         keep = (boxes[:, 2:] - boxes[:, :2]).min(1) >= 1
         # What runs on beyond a part of the picture is left to the pass that sees it whole.
         if item.top:

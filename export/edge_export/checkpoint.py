@@ -8,7 +8,7 @@ import safetensors
 from safetensors.torch import save
 from torch import Tensor
 
-from edge_runtime.bundles.bundle import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR, open_bundle
+from edge_runtime.bundles.bundle import SHIPPED_NAMES, open_bundle
 from edge_runtime.errors import BundleError
 from edge_runtime.files import write_atomically
 
@@ -66,7 +66,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 def find_checkpoint(source: str) -> Checkpoint:
     """A checkpoint file, or the weights in a bundle or a shipped model."""
-    if source not in (DEFAULT_DETECTOR, DEFAULT_CLASSIFIER) and Path(source).is_file():
+    if source not in SHIPPED_NAMES and Path(source).is_file():
         return read_checkpoint(Path(source))
     bundle = open_bundle(source)
     bundle.read(bundle.manifest.weights)  # checks it
