@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks the fields that have defaults
 Share = Annotated[float, Meta(ge=0, le=1)]
-Side = Annotated[int, Meta(ge=32, le=4096, multiple_of=16)]
+Side = Annotated[int, Meta(ge=32, le=4096)]
 Graph = Literal["fp16", "int8"]
 
 
@@ -24,7 +24,7 @@ class Manifest(Struct, frozen=True, kw_only=True, tag_field="task"):
     input_size: tuple[Side, Side]  # width, height
     graphs: dict[Graph, File]  # int8 is there only if it passed the accuracy check at export
     weights: File
-    trained_on: dict[str, int]  # photos per set
+    trained_on: dict[str, int]  # photos per set; empty for a bundle that is only for timing
 
 
 class DetectorManifest(Manifest, frozen=True, kw_only=True, tag="detect"):
@@ -45,3 +45,4 @@ class StateManifest(Manifest, frozen=True, kw_only=True, tag="state"):
     doubts: dict[str, Share]  # a score from here to the threshold is unknown, not intact
     min_width: float  # frame pixels; a thinner string is unknown
     min_clarity: Share  # a less clear one is too
+    crop: Literal["strip", "box"] = "strip"  # the string straightened, or its box stretched to the input

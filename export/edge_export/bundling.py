@@ -12,11 +12,11 @@ from torch import nn
 
 from edge_export.catalog import model_kind
 from edge_export.checkpoint import Checkpoint
+from edge_export.data.prepare import training_sets
 from edge_export.to_int8 import to_int8
 from edge_export.to_onnx import to_onnx
 from edge_runtime.bundles.bundle import MANIFEST, open_bundle
 from edge_runtime.bundles.manifest import FORMAT, File, Graph, Manifest
-from edge_runtime.datasets.coco import read_sets
 from edge_runtime.errors import OutputError
 from edge_runtime.evaluation import evaluate
 from edge_runtime.frame import Size
@@ -65,7 +65,7 @@ def export_bundle(checkpoint: Checkpoint, out: Path, size: Size | None, data: Pa
 def _add_int8(folder: Path, manifest: Manifest, network: nn.Module, data: Path) -> None:
     kind = model_kind(manifest.name)
     full = evaluate(open_bundle(folder), data, "val", "openvino", "fp32").mean
-    samples, rng = kind.samples(read_sets(data, "train"), manifest.classes), np.random.default_rng(0)
+    samples, rng = kind.samples(training_sets(data), manifest.classes), np.random.default_rng(0)
     width, height = manifest.input_size
     images = []
     for _ in range(_CALIBRATION_SAMPLES):

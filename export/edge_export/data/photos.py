@@ -1,7 +1,9 @@
 """Training photos in memory, and the changes of look that every model trains under."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from itertools import islice
 from typing import Generic, TypeVar
 
 import cv2
@@ -10,9 +12,11 @@ from numpy.typing import NDArray
 
 from edge_runtime.datasets.labels import LabelledPhoto
 from edge_runtime.frame import GREY, Image
+from edge_runtime.processor import cores
 
 _T = TypeVar("_T")
 _LARGEST = 2048  # longest side kept in memory
+_MOST_PHOTOS = 1300
 
 
 class Pool(Generic[_T]):
@@ -31,7 +35,13 @@ class Pool(Generic[_T]):
         return items[int(rng.integers(len(items)))]
 
 
-@lru_cache(maxsize=1300)
+def preload(photos: Iterable[LabelledPhoto]) -> None:
+    """Decodes on every core before the loader forks, so that its workers share one copy."""
+    with ThreadPoolExecutor(cores()) as threads:
+        list(threads.map(_halvings, islice(photos, _MOST_PHOTOS)))
+
+
+@lru_cache(maxsize=_MOST_PHOTOS)
 def _halvings(photo: LabelledPhoto) -> list[Image]:
     levels = [photo.read().scaled((photo.width, photo.height))]
     while min(levels[-1].shape[:2]) >= 16:

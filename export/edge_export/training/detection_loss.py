@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import box_iou, complete_box_iou_loss
 
@@ -13,7 +13,8 @@ from edge_export.models.compact import Dense, decode, places
 _PER_OBJECT = 9
 
 
-def detection_loss(raw: Tensor, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def detection_loss(network: nn.Module, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    raw = network(batch["image"]).float()
     at = places(*batch["image"].shape[1:3]).to(raw.device)
     dense = decode(raw.transpose(1, 2), at)
     matches = [

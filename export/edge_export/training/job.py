@@ -1,7 +1,6 @@
 """Starts a training run, or takes up the one that a checkpoint holds, and shows its progress."""
 
 import logging
-import os
 from pathlib import Path
 
 import msgspec
@@ -10,11 +9,13 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from edge_export.catalog import model_kind
 from edge_export.checkpoint import Recipe, read_checkpoint
+from edge_export.data.photos import preload
+from edge_export.data.prepare import training_sets
 from edge_export.training.loop import Trainer
 from edge_export.training.start import starting_network
 from edge_runtime.cli.shell import notices
-from edge_runtime.datasets.coco import read_sets
 from edge_runtime.errors import OutputError
+from edge_runtime.processor import cores
 
 _log = logging.getLogger(__name__)
 _LINES = 40  # progress lines in a whole run, for logs that cannot show a bar
@@ -31,7 +32,7 @@ def train(
     init: str | None,
 ) -> None:
     kind = model_kind(model)
-    sets = read_sets(data, "train")
+    sets = training_sets(data)
     classes = kind.classes(sets)
     samples = kind.samples(sets, classes)
     counts = {name: len(photos) for name, photos in sets.items()}
@@ -54,6 +55,7 @@ def train(
         _log.info("%s is already fully trained.", out)
         return
 
+    preload(photo for photos in sets.values() for photo in photos)
     torch.manual_seed(seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network = kind.build(len(classes), False) if earlier else starting_network(recipe, init)
@@ -63,7 +65,7 @@ def train(
         _log.info("Resuming at step %d.", earlier.step)
     _log.info("Training %s on %s: %d photos; %s.", model, device, sum(counts.values()), ", ".join(classes))
     # On a CPU the network needs the cores more than the loader does.
-    workers = min((os.cpu_count() or 1) - 1, 6) if device.type == "cuda" else 0
+    workers = min(cores() - 1, 16) if device.type == "cuda" else 0
     recent: list[dict[str, float]] = []
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=notices) as progress:
         bar = progress.add_task(model, total=recipe.steps, completed=trainer.step)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from torch.utils.data import DataLoader, Dataset, default_collate
 
 from edge_export.checkpoint import Checkpoint, Recipe
 
-Loss = Callable[[Tensor, Mapping[str, Tensor]], dict[str, Tensor]]
+Loss = Callable[[nn.Module, Mapping[str, Tensor]], dict[str, Tensor]]  # runs the network on the batch
 _SAVE_EVERY_S = 30.0
 
 
@@ -36,12 +37,17 @@ class _Batches(Dataset[dict[str, Tensor]]):
         return batch
 
 
+def _one_thread(worker: int) -> None:
+    cv2.setNumThreads(0)
+
+
 class Trainer:
     def __init__(self, model: nn.Module, recipe: Recipe, device: torch.device) -> None:
         self.step = 0
         self._recipe, self._device = recipe, device
         self._model = model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self._average = copy.deepcopy(model.state_dict())
+        self._live = {name: value for name, value in model.state_dict().items() if value.is_floating_point()}
         self._trained = [p for p in model.parameters() if p.requires_grad]
         self._trained.sort(key=lambda p: p.ndim == 1)
         kernels = sum(p.ndim > 1 for p in self._trained)
@@ -55,15 +61,26 @@ class Trainer:
         """Yields each step's losses, and saves to `out` as it goes."""
         steps = range(self.step, self._recipe.steps)
         saved = time.monotonic()
-        for batch in DataLoader(_Batches(samples, self._recipe), None, sampler=steps, num_workers=workers):
-            batch = {name: value.to(self._device) for name, value in batch.items()}
+        on_gpu = self._device.type == "cuda"
+        loader = DataLoader(
+            _Batches(samples, self._recipe),
+            None,
+            sampler=steps,
+            num_workers=workers,
+            pin_memory=on_gpu,
+            worker_init_fn=_one_thread,
+        )
+        for batch in loader:
+            batch = {name: value.to(self._device, non_blocking=True) for name, value in batch.items()}
             torch.manual_seed(self._recipe.seed * self._recipe.steps + self.step)  # for dropout
-            losses = loss(self._model(batch["image"]), batch)
-            self._descend(torch.stack(list(losses.values())).sum())
+            with torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
+                losses = loss(self._model, batch)
+            terms = torch.stack(list(losses.values()))
+            self._descend(terms.sum())
             if self.step == self._recipe.steps or time.monotonic() - saved > _SAVE_EVERY_S:
                 self.checkpoint().write(out)
                 saved = time.monotonic()
-            yield {name: value.item() for name, value in losses.items()}
+            yield dict(zip(losses, terms.tolist(), strict=True))
 
     def _descend(self, total: Tensor) -> None:
         self._model.zero_grad()
@@ -75,10 +92,8 @@ class Trainer:
         for group in self._optimiser.param_groups:
             group["lr"] = rate
         self._optimiser.step()
-        blend = max(1 / (1 + self.step / 20), 0.005)
-        for name, value in self._model.state_dict().items():
-            if value.is_floating_point():
-                self._average[name].lerp_(value, blend)
+        blend = max(1 / (1 + self.step / 20), min(25 / self._recipe.steps, 0.005))
+        torch._foreach_lerp_([self._average[name] for name in self._live], list(self._live.values()), blend)
 
     def checkpoint(self) -> Checkpoint:
         resume = {}

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 
-def state_loss(logits: Tensor, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def state_loss(network: nn.Module, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """A string's score is the peak of its map, so peaks are taught as well as single cells."""
-    logits, target, weight = logits.flatten(2), batch["target"].flatten(2), batch["weight"].flatten(2)
+    logits = network(batch["image"]).float().flatten(2)
+    target, weight = batch["target"].flatten(2), batch["weight"].flatten(2)
     # Labels are sometimes wrong; a soft target keeps the model from learning those by heart.
     errors = (
         functional.binary_cross_entropy_with_logits(logits, target * 0.97 + 0.001, reduction="none") * weight

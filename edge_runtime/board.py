@@ -1,0 +1,1 @@
+"""What a Jetson says of itself: its release, power mode, watts and temperature."""
