@@ -8,11 +8,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import torch
-from torch import nn
 
 from edge_export.catalog import model_kind
 from edge_export.checkpoint import Checkpoint
 from edge_export.data.prepare import training_sets
+from edge_export.graphs import static_graph
+from edge_export.layers.static import exact_names
 from edge_export.to_int8 import to_int8
 from edge_export.to_onnx import to_onnx
 from edge_runtime.bundles.bundle import MANIFEST, open_bundle
@@ -35,15 +36,13 @@ def export_bundle(checkpoint: Checkpoint, out: Path, size: Size | None, data: Pa
         _log.warning("This training is unfinished: step %d of %d.", checkpoint.step, recipe.steps)
     kind = model_kind(recipe.model)
     size = size or kind.input_size
-    network = kind.build(len(recipe.classes), False)
     # Graphs are made from the weights as they are stored, so exporting a bundle again reproduces it.
-    stored = {k: v.half() if v.ndim > 1 else v for k, v in checkpoint.weights.items()}
-    network.load_state_dict(stored)
+    stored = halved(checkpoint)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as scratch:
         folder = Path(scratch, "bundle")
-        Checkpoint(recipe, checkpoint.step, stored, {}).write(folder / _WEIGHTS)
-        graph = to_onnx(network, kind.graph, size, torch.float16).SerializeToString()
+        stored.write(folder / _WEIGHTS)
+        graph = to_onnx(static_graph(stored, size, torch.float16), size).SerializeToString()
         common = {
             "format": FORMAT,
             "name": recipe.model,
@@ -56,13 +55,21 @@ def export_bundle(checkpoint: Checkpoint, out: Path, size: Size | None, data: Pa
         manifest = kind.manifest(common)
         _write_manifest(folder, manifest)
         if data is not None:
-            _add_int8(folder, manifest, network, data)
+            _add_int8(folder, manifest, stored, data)
         if out.exists():
             out.rmdir()
         folder.rename(out)
 
 
-def _add_int8(folder: Path, manifest: Manifest, network: nn.Module, data: Path) -> None:
+def halved(checkpoint: Checkpoint) -> Checkpoint:
+    """The weights as a bundle stores them."""
+    recipe = checkpoint.recipe
+    exact = exact_names(model_kind(recipe.model).build(len(recipe.classes), False))
+    weights = {k: v.half() if v.ndim > 1 and k not in exact else v for k, v in checkpoint.weights.items()}
+    return Checkpoint(recipe, checkpoint.step, weights, {})
+
+
+def _add_int8(folder: Path, manifest: Manifest, stored: Checkpoint, data: Path) -> None:
     kind = model_kind(manifest.name)
     full = evaluate(open_bundle(folder), data, "val", "openvino", "fp32").mean
     samples, rng = kind.samples(training_sets(data), manifest.classes), np.random.default_rng(0)
@@ -73,7 +80,7 @@ def _add_int8(folder: Path, manifest: Manifest, network: nn.Module, data: Path) 
         images.append(
             np.pad(image, [(0, height - image.shape[0]), (0, width - image.shape[1]), (0, 0)], "reflect")
         )
-    graph = to_int8(to_onnx(network, kind.graph, manifest.input_size, torch.float32), images)
+    graph = to_int8(to_onnx(static_graph(stored, (width, height), torch.float32), (width, height)), images)
     file = _store(folder, "int8", graph)
     _write_manifest(folder, msgspec.structs.replace(manifest, graphs=manifest.graphs | {"int8": file}))
     quantised = evaluate(open_bundle(folder), data, "val", "openvino", "int8").mean

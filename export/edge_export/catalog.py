@@ -1,96 +1,11 @@
 """The models that can be trained and exported, by name."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
-
-from torch import nn
-
-from edge_export.data.scenes import Scenes
-from edge_export.data.strips import Strips
-from edge_export.models.compact import Compact
-from edge_export.models.compact_state import CompactState
-from edge_export.to_onnx import DetectorGraph, StateGraph, Wrapper
-from edge_export.training.detection_loss import detection_loss
-from edge_export.training.loop import Loss, Samples
-from edge_export.training.state_loss import state_loss
-from edge_runtime.bundles.manifest import DetectorManifest, Manifest, StateManifest
-from edge_runtime.datasets.labels import LabelledPhoto
+from edge_export.defaults import DEFAULTS
+from edge_export.kind import ModelKind
 from edge_runtime.errors import BundleError
-from edge_runtime.frame import Size
-from edge_runtime.states import FAULTS
-
-_THRESHOLDS = {"missing_cap": 0.8, "broken": 0.9, "flashover": 0.92}
-_DOUBTS = {"missing_cap": 0.5, "broken": 0.8, "flashover": 0.85}
-Sets = Mapping[str, Sequence[LabelledPhoto]]
-
-
-@dataclass(frozen=True)
-class ModelKind:
-    build: Callable[[int, bool], nn.Module]  # from the number of classes, and whether to start pretrained
-    classes: Callable[[Sets], tuple[str, ...]]
-    samples: Callable[[Sets, Sequence[str]], Samples]
-    loss: Loss
-    steps: int
-    batch: int
-    rate: float
-    class_layers: str  # the prefix of the weights that have a row per class
-    graph: Wrapper
-    input_size: Size
-    manifest: Callable[[dict[str, Any]], Manifest]  # from the fields that all manifests share
-
-
-def _object_classes(sets: Sets) -> tuple[str, ...]:
-    labels = {a.label for photos in sets.values() for p in photos for a in p.annotations if not a.crowd}
-    return tuple(sorted(labels - set(FAULTS)))
-
-
-def _fault_classes(sets: Sets) -> tuple[str, ...]:
-    return tuple(fault for fault in FAULTS if any(p.of(fault) for photos in sets.values() for p in photos))
-
-
-def _detector_manifest(common: dict[str, Any]) -> Manifest:
-    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5)
-
-
-def _state_manifest(common: dict[str, Any]) -> Manifest:
-    thresholds = {fault: _THRESHOLDS[fault] for fault in common["classes"]}
-    return StateManifest(
-        **common, string_width=64, thresholds=thresholds, doubts=_DOUBTS, min_width=12, min_clarity=0.5
-    )
-
-
-MODELS = {
-    "compact": ModelKind(
-        build=Compact,
-        classes=_object_classes,
-        samples=Scenes,
-        loss=detection_loss,
-        steps=5000,
-        batch=16,
-        rate=2e-3,
-        class_layers="scores.",
-        graph=DetectorGraph,
-        input_size=(640, 384),
-        manifest=_detector_manifest,
-    ),
-    "compact-state": ModelKind(
-        build=CompactState,
-        classes=_fault_classes,
-        samples=Strips,
-        loss=state_loss,
-        steps=9000,
-        batch=32,
-        rate=1.5e-3,
-        class_layers="head.2.",
-        graph=StateGraph,
-        input_size=(320, 96),
-        manifest=_state_manifest,
-    ),
-}
 
 
 def model_kind(name: str) -> ModelKind:
-    if name not in MODELS:
-        raise BundleError(f"There is no model named {name!r}. Choose one of: {', '.join(MODELS)}.")
-    return MODELS[name]
+    if name not in DEFAULTS:
+        raise BundleError(f"There is no model named {name!r}. Choose one of: {', '.join(DEFAULTS)}.")
+    return DEFAULTS[name]

@@ -8,7 +8,8 @@ import safetensors
 from safetensors.torch import save
 from torch import Tensor
 
-from edge_runtime.bundles.bundle import SHIPPED_NAMES, open_bundle
+from edge_runtime.bundles.bundle import SHIPPED_NAMES, Bundle, open_bundle
+from edge_runtime.bundles.manifest import Manifest
 from edge_runtime.errors import BundleError
 from edge_runtime.files import write_atomically
 
@@ -68,6 +69,9 @@ def find_checkpoint(source: str) -> Checkpoint:
     """A checkpoint file, or the weights in a bundle or a shipped model."""
     if source not in SHIPPED_NAMES and Path(source).is_file():
         return read_checkpoint(Path(source))
-    bundle = open_bundle(source)
+    return bundle_checkpoint(open_bundle(source))
+
+
+def bundle_checkpoint(bundle: Bundle[Manifest]) -> Checkpoint:
     bundle.read(bundle.manifest.weights)  # checks it
     return read_checkpoint(bundle.folder / bundle.manifest.weights.name)

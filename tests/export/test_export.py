@@ -4,23 +4,21 @@ import onnx
 import pytest
 import torch
 
-from edge_export.catalog import MODELS
-from edge_export.checkpoint import find_checkpoint
+from edge_export.defaults import DEFAULTS
+from edge_export.graphs import bundle_graph
 from edge_export.to_onnx import OPSET
 from edge_runtime.bundles.bundle import open_bundle
 from edge_runtime.engines.selection import open_engine
 from tests import drawn
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", DEFAULTS)
 def test_the_shipped_graph_equals_torch_on_the_shipped_weights(name):
-    kind, checkpoint, bundle = MODELS[name], find_checkpoint(name), open_bundle(name)
-    network = kind.build(len(checkpoint.recipe.classes), False).eval()
-    network.load_state_dict(checkpoint.weights)
+    bundle = open_bundle(name)
     width, height = bundle.manifest.input_size
     images = drawn.tower()[None, 110 : 110 + height, 130 : 130 + width].copy()
     with torch.no_grad():
-        expected = kind.graph(network, (width, height))(torch.from_numpy(images))
+        expected = bundle_graph(bundle, torch.float32)(torch.from_numpy(images))
     outputs = open_engine(bundle, "onnxruntime").submit({"images": images}).result().outputs
     if name == "compact":
         assert outputs["scores"] == pytest.approx(expected[1].numpy(), abs=0.01)
@@ -29,7 +27,7 @@ def test_the_shipped_graph_equals_torch_on_the_shipped_weights(name):
         assert outputs["maps"] == pytest.approx(expected.numpy(), abs=0.02)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", DEFAULTS)
 def test_the_shipped_graph_is_static_with_fp16_convolutions_and_fp32_geometry(name):
     model = onnx.shape_inference.infer_shapes(onnx.load(open_bundle(name).folder / "fp16.onnx"))
     values = {

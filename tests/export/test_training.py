@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from edge_export.catalog import MODELS
 from edge_export.checkpoint import Recipe, find_checkpoint, read_checkpoint
 from edge_export.data.missing_caps import erase_disc
 from edge_export.data.scenes import Scenes
+from edge_export.defaults import DEFAULTS
 from edge_export.training.loop import Trainer
 from edge_export.training.start import starting_network
 from edge_runtime.datasets.coco import read_sets
@@ -16,7 +16,7 @@ from tests import drawn
 
 
 def trainer_for(name, labelled, steps):
-    kind, sets = MODELS[name], read_sets(labelled, "train")
+    kind, sets = DEFAULTS[name], read_sets(labelled, "train")
     recipe = Recipe(name, kind.classes(sets), {}, steps, 4, 2e-3, 0)
     torch.manual_seed(0)
     trainer = Trainer(kind.build(len(recipe.classes), False), recipe, torch.device("cpu"))
@@ -29,7 +29,7 @@ def test_each_model_learns_from_scratch(name, steps, labelled, tmp_path):
     assert np.mean(losses[-steps // 4 :]) < 0.85 * np.mean(losses[: steps // 4])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", DEFAULTS)
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(name, labelled, tmp_path):
     list(trainer_for(name, labelled, 4)[1](tmp_path / "unbroken"))
     first, run = trainer_for(name, labelled, 4)

@@ -1,0 +1,62 @@
+"""The recipes and thresholds of the shipped models."""
+
+from typing import Any
+
+from edge_export.data.scenes import Scenes
+from edge_export.data.strips import Strips
+from edge_export.kind import ModelKind, Sets, object_classes
+from edge_export.models.compact import Compact
+from edge_export.models.compact_graphs import DetectorGraph, StateGraph
+from edge_export.models.compact_state import CompactState
+from edge_export.training.detection_loss import detection_loss
+from edge_export.training.state_loss import state_loss
+from edge_runtime.bundles.manifest import DetectorManifest, Manifest, StateManifest
+from edge_runtime.states import FAULTS
+
+_THRESHOLDS = {"missing_cap": 0.8, "broken": 0.9, "flashover": 0.92}
+_DOUBTS = {"missing_cap": 0.5, "broken": 0.8, "flashover": 0.85}
+
+
+def _fault_classes(sets: Sets) -> tuple[str, ...]:
+    return tuple(fault for fault in FAULTS if any(p.of(fault) for photos in sets.values() for p in photos))
+
+
+def _detector_manifest(common: dict[str, Any]) -> Manifest:
+    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5)
+
+
+def _state_manifest(common: dict[str, Any]) -> Manifest:
+    thresholds = {fault: _THRESHOLDS[fault] for fault in common["classes"]}
+    return StateManifest(
+        **common, string_width=64, thresholds=thresholds, doubts=_DOUBTS, min_width=12, min_clarity=0.5
+    )
+
+
+DEFAULTS = {
+    "compact": ModelKind(
+        build=Compact,
+        classes=object_classes,
+        samples=Scenes,
+        loss=detection_loss,
+        steps=5000,
+        batch=16,
+        rate=2e-3,
+        class_layers="scores.",
+        graph=DetectorGraph,
+        input_size=(640, 384),
+        manifest=_detector_manifest,
+    ),
+    "compact-state": ModelKind(
+        build=CompactState,
+        classes=_fault_classes,
+        samples=Strips,
+        loss=state_loss,
+        steps=9000,
+        batch=32,
+        rate=1.5e-3,
+        class_layers="head.2.",
+        graph=StateGraph,
+        input_size=(320, 96),
+        manifest=_state_manifest,
+    ),
+}

@@ -1,0 +1,36 @@
+"""What training and export need to know about a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from torch import nn
+
+from edge_export.layers.static import StaticGraph
+from edge_export.training.loop import Loss, Samples
+from edge_runtime.bundles.manifest import Manifest
+from edge_runtime.datasets.labels import LabelledPhoto
+from edge_runtime.frame import Size
+from edge_runtime.states import FAULTS
+
+Sets = Mapping[str, Sequence[LabelledPhoto]]
+
+
+@dataclass(frozen=True)
+class ModelKind:
+    build: Callable[[int, bool], nn.Module]  # from the number of classes, and whether to start pretrained
+    classes: Callable[[Sets], tuple[str, ...]]
+    samples: Callable[[Sets, Sequence[str]], Samples]
+    loss: Loss
+    steps: int
+    batch: int
+    rate: float
+    class_layers: str  # the prefix of the weights that have a row per class
+    graph: Callable[[Any, Size], StaticGraph]  # around a network that `build` made
+    input_size: Size
+    manifest: Callable[[dict[str, Any]], Manifest]  # from the fields that all manifests share
+
+
+def object_classes(sets: Sets) -> tuple[str, ...]:
+    labels = {a.label for photos in sets.values() for p in photos for a in p.annotations if not a.crowd}
+    return tuple(sorted(labels - set(FAULTS)))
