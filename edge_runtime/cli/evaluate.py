@@ -1,17 +1,17 @@
 """edge-eval"""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
-from rich.table import Table
+from rich.table import Column, Table
 from typer import Argument, Option
 
 from edge_runtime.bundles.bundle import open_bundle
 from edge_runtime.cli.options import BackendOption, PrecisionOption
-from edge_runtime.cli.shell import console, launch
-from edge_runtime.evaluation import evaluate
+from edge_runtime.cli.shell import console, launch, say
+from edge_runtime.evaluation import Evaluation, evaluate
+from edge_runtime.evaluation.report import PAGE
+from edge_runtime.evaluation.tables import as_json, cell, tables
 
 
 def score(
@@ -19,29 +19,40 @@ def score(
     data: Annotated[
         Path, Option(help="A COCO file, a folder with images/ and val.json, or a folder of those.")
     ],
+    classifier: Annotated[
+        str | None, Option(help="Also judge the detector's strings with this state model, as edge-run does.")
+    ] = None,
     split: Annotated[str, Option(help="Which files to read: SPLIT.json and *_SPLIT.json.")] = "val",
+    only: Annotated[
+        list[str] | None, Option("--set", metavar="NAME", help="Score only this set. May be repeated.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="A folder for plots, confusion matrices and sheets of the worst mistakes.")
+    ] = None,
     backend: BackendOption = "auto",
     precision: PrecisionOption = "auto",
-    json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
+    json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
-    """Score a detector (AP50) or a state model (ROC AUC per string) on labelled photos."""
-    result = evaluate(open_bundle(bundle), data, split, backend, precision)
+    """Score a detector, a state model, or the two together, on labelled photos."""
+    second = open_bundle(classifier) if classifier else None
+    result = evaluate(open_bundle(bundle), data, split, backend, precision, second, only or (), out)
     if json:
-        print(msgspec.json.format(msgspec.json.encode(result).decode()))
-        return
-    table = Table(
-        *(name.replace("_", " ") for name in result.scores[0].__struct_fields__), box=None, pad_edge=False
-    )
-    for row in result.scores:
-        table.add_row(*map(_cell, msgspec.structs.astuple(row)))
-    console.print(f"{result.model} on {result.backend} {result.precision}, {result.device}", table)
-    console.print(f"Weighted mean: {_cell(result.mean)}")
+        print(as_json(result))
+    else:
+        _print(result)
+    if out:
+        say(f"Report: {out / PAGE}")
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return "-" if math.isnan(value) else f"{value:.3f}"
-    return str(value)
+def _print(result: Evaluation) -> None:
+    for index, text in enumerate(tables(result)):
+        table = Table(*(Column(name, overflow="fold") for name in text.columns), box=None, pad_edge=False)
+        for row in text.rows:
+            table.add_row(*row)
+        console.print("\n" * bool(index) + text.title, soft_wrap=True)
+        console.print(table)
+        if index == 0 and result.scores:
+            console.print(f"Weighted mean: {cell(result.mean)}")
 
 
 def main() -> None:

@@ -1,7 +1,8 @@
 """Reads folders of COCO files: `images/` beside `SPLIT.json` and `*_SPLIT.json`."""
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -89,16 +90,32 @@ def find_label_files(data: Path, split: str) -> list[Path]:
     return files
 
 
-def read_sets(data: Path, split: str) -> dict[str, list[LabelledPhoto]]:
-    """Each folder's photos, once each, with the labels of all its files.
+@dataclass(frozen=True)
+class Labelling:
+    """One split of one set, as one source labels it."""
 
-    A `*_SPLIT.json` replaces the labels of the classes that it lists. Photos that it leaves out
+    set: str
+    name: str
+    photos: list[LabelledPhoto]
+
+
+def read_labellings(data: Path, split: str) -> list[Labelling]:
+    return [Labelling(f.resolve().parent.name, f.stem, read_coco(f)) for f in find_label_files(data, split)]
+
+
+def read_sets(data: Path, split: str) -> dict[str, list[LabelledPhoto]]:
+    return merged(read_labellings(data, split))
+
+
+def merged(labellings: Iterable[Labelling]) -> dict[str, list[LabelledPhoto]]:
+    """Each set's photos, once each, with the labels of all its files.
+
+    A later file replaces the labels of the classes that it lists. Photos that it leaves out
     keep only the first labelling of those classes, so they are marked as not exhaustive.
     """
     sets: dict[str, dict[Path, LabelledPhoto]] = defaultdict(dict)
-    for file in find_label_files(data, split):
-        known = sets[file.resolve().parent.name]
-        photos = read_coco(file)
+    for labelling in labellings:
+        known, photos = sets[labelling.set], labelling.photos
         for path, old in known.items():
             if photos and old.classes & photos[0].classes:
                 known[path] = replace(old, exhaustive=False)

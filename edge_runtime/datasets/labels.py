@@ -1,5 +1,6 @@
 """Labelled photos, whatever file they were read from."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from edge_runtime.errors import DataError
 from edge_runtime.frame import Picture
 from edge_runtime.sources.photos import read_photo
-from edge_runtime.states import FAULTS, INSULATOR
+from edge_runtime.states import FAULTS, INSULATOR, INTACT
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +49,17 @@ class LabelledPhoto:
         """A photo labelled for faults but not for insulators is one string, lying left to right."""
         return INSULATOR not in self.classes and not self.classes.isdisjoint(FAULTS)
 
-    def strings(self) -> list[Annotation]:
-        """The insulator strings whose centre line is known."""
-        if not self.is_strip:
-            return [a for a in self.of(INSULATOR) if a.axis is not None]
+    def insulators(self) -> list[Annotation]:
+        """Every string, whether or not its centre line is known."""
+        if (labelled := self.of(INSULATOR)) or not self.is_strip:
+            return labelled
         middle = self.height / 2
         axis = np.array([[0, middle, self.height], [self.width, middle, self.height]], np.float32)
         return [Annotation(INSULATOR, np.array([0, 0, self.width, self.height], np.float32), axis=axis)]
+
+    def strings(self) -> list[Annotation]:
+        """The insulator strings whose centre line is known."""
+        return [string for string in self.insulators() if string.axis is not None]
 
     def faults_on(self, string: Annotation, label: str) -> list[Annotation]:
         """The faults of one kind that lie on this string rather than on a neighbour."""
@@ -62,14 +67,31 @@ class LabelledPhoto:
             fault
             for fault in self.of(label)
             if _reach(string, fault) < 1
-            and _reach(string, fault) <= min(_reach(other, fault) for other in self.strings())
+            and _reach(string, fault) <= min(_reach(other, fault) for other in self.insulators())
         ]
+
+    def true_faults(self, string: Annotation) -> frozenset[str]:
+        """From its state and the fault boxes on it. The state `intact` rules out only a missing cap."""
+        boxed = {fault for fault in FAULTS if self.faults_on(string, fault)}
+        if string.state == INTACT:
+            boxed.discard("missing_cap")
+        return frozenset(fault for fault in FAULTS if fault in boxed or fault == string.state)
+
+
+Sets = Mapping[str, Sequence[LabelledPhoto]]
+
+
+def boxes_of(annotations: Iterable[Annotation]) -> NDArray[np.float32]:
+    return np.array([a.box for a in annotations], np.float32).reshape(-1, 4)
 
 
 def _reach(string: Annotation, fault: Annotation) -> float:
-    """How far a fault's centre is from a string's centre line, in string widths."""
-    assert string.axis is not None
+    """How far a fault's centre is from a string's centre line, in string widths; or, lacking that line,
+    from its box's centre, where 1 is the box's edge."""
+    centre = (fault.box[:2] + fault.box[2:]) / 2
+    if string.axis is None:
+        low, high = string.box[:2], string.box[2:]
+        return float((np.abs(2 * centre - low - high) / np.maximum(high - low, 1)).max())
     steps = np.linspace(0, len(string.axis) - 1, 100)
     x, y, width = (np.interp(steps, np.arange(len(string.axis)), column) for column in string.axis.T)
-    centre_x, centre_y = (fault.box[:2] + fault.box[2:]) / 2
-    return float((np.hypot(x - centre_x, y - centre_y) / width).min())
+    return float((np.hypot(x - centre[0], y - centre[1]) / width).min())
