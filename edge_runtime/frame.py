@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -12,6 +12,20 @@ Image = NDArray[np.uint8]  # [H, W, 3] RGB, or [H, W] grey
 Size = tuple[int, int]  # width, height
 GREY = 114  # what the models are taught lies outside a picture
 BGR_TO_RGB = np.eye(3, 4)[::-1].copy()
+
+
+class Pixels(Protocol):
+    """An upright picture, in host or device memory."""
+
+    @property
+    def size(self) -> Size: ...
+
+    def scaled(self, size: Size) -> Image: ...
+
+    def thumbnail(self, size: Size) -> Image: ...
+
+    def on_host(self) -> "Picture":
+        """All of it, to keep: device memory may be refilled once its frame is done."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +39,9 @@ class Picture:
     @property
     def size(self) -> Size:
         return self.planes[0].shape[1], self.planes[0].shape[0]
+
+    def on_host(self) -> "Picture":
+        return self
 
     def scaled(self, size: Size) -> Image:
         return self._rgb([cv2.resize(_halved(plane, size), size) for plane in self.planes])
@@ -96,5 +113,5 @@ class Frame:
     source: str
     index: int  # 0 starts a new source
     time_s: float  # from the source's first frame
-    picture: Picture
+    picture: Pixels
     still: bool = False  # a photo: nothing comes before or after it

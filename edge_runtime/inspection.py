@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from edge_runtime.bundles.bundle import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR, open_bundle
 from edge_runtime.bundles.manifest import DetectorManifest, StateManifest
@@ -19,7 +20,8 @@ from edge_runtime.vision.classifier import Classifier
 from edge_runtime.vision.detector import Detector
 
 DETECT_RATE = 10.0
-_FRAMES_AHEAD, _PHOTOS_AHEAD = 9, 1  # a photo can be fifty times the size of a frame
+FRAMES_AHEAD, _PHOTOS_AHEAD = 9, 1  # a photo can be fifty times the size of a frame
+_FRAMES_BEHIND = 5  # that wait to be written
 _RATE_TEST_S = 0.15
 
 
@@ -39,9 +41,11 @@ def inspect(
     duration: float | None = None,
     kind: Kind = "auto",
     fps: float = 30.0,
+    decoder: Literal["auto", "software"] = "auto",
 ) -> "Inspection":
     """Yields a result per frame of a path, a list of paths, a URL, or an iterable of BGR arrays at `fps`.
 
+    Arrays with `__cuda_array_interface__` are read on the GPU, without a copy.
     Files are written only if `out` names the run's folder, or `runs` a folder to make a new one in.
     The other options are those of edge-run.
     """
@@ -51,11 +55,13 @@ def inspect(
     for name, value in (("duration", duration), ("detect_rate", detect_rate), ("fps", fps)):
         if value is not None and not 0 < value < float("inf"):
             raise ValueError(f"{name} is {value}; it must be a number above 0.")
+    if decoder not in ("auto", "software"):
+        raise ValueError(f"decoder is {decoder!r}; it must be auto or software.")
     if save_video and out is None and runs is None:
         raise ValueError("save_video needs a folder to write to. Give out as well.")
     if out is not None:
         require_unused(Path(out))
-    feed = Feed(source, kind, duration, fps)
+    feed = Feed(source, kind, duration, fps, hardware=decoder == "auto")
     finder, judge = (
         open_bundle(detector).expect(DetectorManifest),
         open_bundle(classifier).expect(StateManifest),
@@ -138,14 +144,21 @@ class Inspection(Iterator[FrameResult]):
 
 def _run(tally: Tally, output: _Output, engines: ExitStack) -> Generator[FrameResult, None, None]:
     feed, pipeline = tally.feed, tally.pipeline
-    ahead = _PHOTOS_AHEAD if feed.has_photos else _FRAMES_AHEAD
     folder = None
     start = time.perf_counter()
     with engines:
         try:
+            ahead = 0 if feed.borrowed else _PHOTOS_AHEAD if feed.has_photos else FRAMES_AHEAD
             with ExitStack() as running:
-                for step in running.enter_context(closing(pipeline.run(feed.frames(), ahead))):
-                    if tally.frames == 0 and (folder := output.open(ahead // 2 + 1, pipeline.watch)):
+                running.enter_context(closing(tally.meter)).start()
+                for step in running.enter_context(
+                    closing(pipeline.run(feed.frames(pipeline.detector.engine.on_gpu), ahead))
+                ):
+                    if tally.frames == 0 and (
+                        folder := output.open(
+                            _PHOTOS_AHEAD if feed.has_photos else _FRAMES_BEHIND, pipeline.watch
+                        )
+                    ):
                         tally.folder = running.enter_context(closing(folder)).path
                         folder.write_summary(tally.summary())  # so that a killed run says it is incomplete
                     if folder:
@@ -162,8 +175,6 @@ def _run(tally: Tally, output: _Output, engines: ExitStack) -> Generator[FrameRe
         finally:
             tally.seconds = time.perf_counter() - start
             if tally.finished and folder:
-                tally.detector_fps = round(
-                    pipeline.detector.engine.rate(pipeline.detector.blank(), _RATE_TEST_S), 1
-                )
+                tally.detector_fps = round(pipeline.detector.engine.rate(_RATE_TEST_S), 1)
             if folder:
                 folder.write_summary(tally.summary())

@@ -4,12 +4,12 @@ import itertools
 import time
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge_runtime.assets.camera import Camera, Motion, Similarity
 from edge_runtime.assets.ledger import Ledger
 from edge_runtime.assets.matching import Matcher
-from edge_runtime.assets.schedule import Schedule
+from edge_runtime.assets.schedule import Look, Schedule
 from edge_runtime.assets.track import Track
 from edge_runtime.assets.tracker import WEAK, Tracker
 from edge_runtime.frame import Frame
@@ -27,7 +27,7 @@ class _Started:
     frame: Frame
     decoded_at: float
     motion: Motion
-    key: bool
+    look: Look
     pending: Pending | None
 
 
@@ -55,7 +55,7 @@ class Pipeline:
                 with self.watch.stage("track"):
                     shown = self._track(tracker, item)
                 with self.watch.stage("classify"):
-                    findings = ledger.examine(frame, tracker.tracks) if item.key else []
+                    findings = ledger.examine(frame, tracker.tracks) if item.look else []
                 objects = ledger.sightings(shown, frame.picture.size)
                 time_s, detected = round(frame.time_s, 4), item.pending is not None
                 result = FrameResult(
@@ -68,9 +68,9 @@ class Pipeline:
         tracker.carry(item.frame, item.motion)
         if item.pending:
             found = self.detector.collect(item.pending, WEAK * self.confidence)
-            if not item.key:
+            if not item.look:
                 return tracker.measured(found)
-            tracker.correct(found, item.pending.view, first=item.frame.index == 0)
+            tracker.correct(found, item.pending.view, item.look is Look.SWEEP, first=item.frame.index == 0)
         return tracker.in_view()
 
     def _start(self, frames: Generator[Frame, None, None]) -> Generator[_Started, None, None]:
@@ -85,9 +85,10 @@ class Pipeline:
                     camera, schedule = Camera(), Schedule(self.detect_rate)
                 with self.watch.stage("motion"):
                     motion = Motion(0, Similarity()) if frame.still else camera.follow(frame)
-                    key = schedule.is_key(frame, motion)
-                with self.watch.stage("scale"):
-                    pending = (
-                        self.detector.submit(frame.picture, frame.still) if key or self.every_frame else None
-                    )
-                yield _Started(frame, decoded_at, motion, key, pending)
+                    look = schedule.look(frame, motion)
+                pending = None
+                if look or self.every_frame:
+                    with self.watch.stage("scale"):
+                        frame = replace(frame, picture=self.detector.engine.take(frame.picture))
+                        pending = self.detector.submit(frame.picture, tiled=look is Look.SWEEP)
+                yield _Started(frame, decoded_at, motion, look, pending)

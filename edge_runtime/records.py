@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from edge_runtime.board import Power
+
 FORMAT = 1  # of a run's folder
 Box = tuple[float, float, float, float]  # xyxy, pixels of the upright frame
 
@@ -101,3 +103,5 @@ class Summary(Struct, frozen=True):
     models: dict[str, Model]
     assets: dict[str, int]
     problems: list[Problem]
+    decoder: str | None = None  # of the videos; several are joined by "+"
+    power: Power | None = None  # on a Jetson

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge_runtime.engines.engine import GRAPH_OF
+from edge_runtime.board import PowerMeter
 from edge_runtime.pipeline import Pipeline
 from edge_runtime.records import FORMAT, Asset, Latency, Model, Problem, Summary
 from edge_runtime.sinks.sink import Step
@@ -27,6 +27,7 @@ class Tally:
     detector_fps: float | None = None
     folder: Path | None = None
     assets: dict[int, Asset] = field(default_factory=dict)
+    meter: PowerMeter = field(default_factory=PowerMeter)
     _source: str = ""
     _stops: list[Problem] = field(default_factory=list)
 
@@ -64,9 +65,10 @@ class Tally:
             models={"detector": _model(pipeline.detector), "classifier": _model(pipeline.classifier)},
             assets=dict(Counter(asset.state or asset.label for asset in self.assets.values())),
             problems=problems,
+            decoder="+".join(sorted(self.feed.decoders.copy())) or None,
+            power=self.meter.reading(self.frames, self.seconds),
         )
 
 
 def _model(model: Detector | Classifier) -> Model:
-    precision = model.engine.precision
-    return Model(model.manifest.name, model.manifest.graphs[GRAPH_OF[precision]].sha256, precision)
+    return Model(model.manifest.name, model.engine.graph.sha256, model.engine.precision)

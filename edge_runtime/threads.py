@@ -12,6 +12,9 @@ _PATIENCE_S = 2.0
 
 def run_ahead(items: Generator[_T, None, None], depth: int) -> Generator[_T, None, None]:
     """Makes up to `depth` items before they are asked for. Errors surface in order, in the caller."""
+    if depth == 0:
+        yield from items
+        return
     ready: queue.Queue[tuple[_T] | BaseException | None] = queue.Queue(depth)
     abandoned = threading.Event()
 

@@ -29,6 +29,7 @@ def shared():
 @pytest.fixture(scope="session")
 def flight(tmp_path_factory):
     """One second over the drawn tower, with the index in front."""
+    pytest.importorskip("av", reason="needs PyAV")
     frames = [drawn.tower(2 * index) for index in range(30)]
     path = tmp_path_factory.mktemp("flight") / "flight.mp4"
     return drawn.write_video(path, frames, options={"movflags": "faststart"})

@@ -3,7 +3,6 @@
 import json
 from fractions import Fraction
 
-import av
 import cv2
 import numpy as np
 
@@ -60,6 +59,8 @@ def tower(shift=0):
 
 def write_video(path, images, codec="libx264", pix_fmt="yuv420p", colours=("itu601", "MPEG"), **settings):
     """`settings`: `times` in seconds, a display `matrix`, `audio` in seconds, and the muxer's `options`."""
+    import av  # the GPU tests run without it
+
     with av.open(str(path), "w", options=settings.get("options", {})) as container:
         audio = container.add_stream("mp2", rate=48000) if settings.get("audio") else None
         tags = {

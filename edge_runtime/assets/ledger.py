@@ -52,7 +52,9 @@ class Ledger:
         self._entries = {t.asset: self._entries.get(t.asset) or _Entry() for t in tracks if t.asset}
         seen = [t for t in tracks if t.asset and t.matched and t.sure_s == frame.time_s]
         strings = [t for t in seen if self._is_string(t) and self._needs_look(t, frame.time_s)]
-        readings = self._classifier(frame.picture, [track.fix.axis for track in strings])
+        readings = self._classifier(
+            frame.picture, [t.fix.axis for t in strings], [t.fix.box for t in strings]
+        )
         findings = [
             self._add_view(frame, track, reading) for track, reading in zip(strings, readings, strict=True)
         ]
@@ -87,9 +89,12 @@ class Ledger:
         entry, outline = self._entries[track.asset], Outline.of(track.fix.box)
         quality = reading.clarity * min(float(track.fix.axis[4]) / _FULL_DETAIL_PX, 1.0)
         view = View(reading, quality, not any(track.fix.cut), track.pose)
-        current = Finding(self._record(frame, track, reading.defects), frame.picture)
+
+        def current() -> Finding:
+            return Finding(self._record(frame, track, reading.defects), frame.picture.on_host())
+
         entry.views = worth_keeping([*entry.views, view])
-        suspects = entry.suspects | {view: current} if reading.defects else entry.suspects
+        suspects = entry.suspects | {view: current()} if reading.defects else entry.suspects
         entry.suspects = {kept: finding for kept, finding in suspects.items() if kept in entry.views}
         rules = self._classifier.manifest
         entry.verdict = verdict = judge(entry.views, rules.thresholds, rules.doubts)
@@ -105,7 +110,7 @@ class Ledger:
         if proof:
             evidence = entry.suspects[proof] if _shows_more(entry, proof) else None
         else:
-            evidence = current if entry.shown or merit > _BETTER * entry.shown_merit else None
+            evidence = current() if entry.shown or merit > _BETTER * entry.shown_merit else None
         if evidence:
             entry.shown, entry.shown_merit = proof, merit
         basis = evidence.asset if evidence else entry.record
@@ -125,7 +130,7 @@ class Ledger:
         if _promise(track) <= _BETTER * entry.best_promise:
             return None
         entry.best_promise, entry.record = _promise(track), self._record(frame, track, [])
-        return Finding(entry.record, frame.picture)
+        return Finding(entry.record, frame.picture.on_host())
 
     def _record(self, frame: Frame, track: Track, defects: list[Defect]) -> Asset:
         label, box = self._classes[track.label], rounded(track.fix.box, frame.picture.size)

@@ -65,6 +65,7 @@ class Track:
     asset: int = 0  # 0 until the object is confirmed
     hits: int = 0
     matched: bool = True  # in the latest key frame
+    swept: bool = False  # confidently detected in the latest sweep
     velocity: complex = 0  # pixels a second on top of the camera's motion: parallax, mostly
     since_fix: Similarity = field(default_factory=Similarity)
     to_fix: Similarity = field(default_factory=Similarity)  # from the track's first frame

@@ -14,6 +14,7 @@ from edge_runtime.records import Box
 WEAK = 0.4  # of the confidence: a detection this weak keeps a track alive, but starts none
 _CERTAIN = 0.7  # a score that confirms an object at once
 _HITS = 3  # confident key frames that otherwise confirm it
+_SWEEP_HITS = 2  # what a sweep counts for
 _SHOW_S = 0.55  # an object is reported for this long after its last confident detection
 _FORGET_S = 10.0
 _FORGET_UNCONFIRMED_S = 0.35
@@ -33,7 +34,7 @@ class Tracker:
                 track.carry(motion.step, frame.time_s - self._now.time_s, frame.time_s)
         self._now = Moment(motion.scene, frame.time_s, frame.picture.size)
 
-    def correct(self, found: Detections, view: Image, first: bool) -> None:
+    def correct(self, found: Detections, view: Image, sweep: bool, first: bool) -> None:
         """Takes in a key frame. The `first` confirms its objects at once, as it may be the only one."""
         now, confidence = self._now, self._matcher.confidence
         looks = looks_of(found.boxes, view, now.size)
@@ -49,9 +50,14 @@ class Tracker:
         for index in np.flatnonzero(new & (found.scores >= confidence)):
             self.tracks.append(Track(int(found.labels[index]), now.scene, fixes[index]))
         for track in self.tracks:
-            track.matched = track.fix in fixes
-            if track.matched and track.fix.score >= confidence:
-                track.score, track.sure_s, track.hits = track.fix.score, now.time_s, track.hits + 1
+            found_now = track.fix in fixes
+            sure = found_now and track.fix.score >= confidence
+            # What a sweep found may be too small for the whole view, so only a sweep can lose it.
+            track.swept = sure if sweep else track.swept and track.scene == now.scene
+            track.matched = found_now or track.swept
+            if sure:
+                track.score, track.sure_s = track.fix.score, now.time_s
+                track.hits += _SWEEP_HITS if sweep else 1
                 if not track.asset and (first or track.hits >= _HITS or track.score >= _CERTAIN):
                     track.asset = next(self._numbers)
         self.tracks = [track for track in self.tracks if self._remembered(track)]
@@ -63,7 +69,7 @@ class Tracker:
             if track.asset
             and track.matched
             and track.scene == self._now.scene
-            and self._now.time_s - track.sure_s < _SHOW_S
+            and (track.swept or self._now.time_s - track.sure_s < _SHOW_S)
         ]
 
     def measured(self, found: Detections) -> list[tuple[Track, Box]]:
@@ -82,7 +88,7 @@ class Tracker:
     def _remembered(self, track: Track) -> bool:
         if track.asset:
             return self._now.time_s - track.fix.time_s < _FORGET_S
-        return self._now.time_s - track.sure_s < _FORGET_UNCONFIRMED_S
+        return track.swept or self._now.time_s - track.sure_s < _FORGET_UNCONFIRMED_S
 
 
 def _boxes(found: Detections) -> list[Box]:

@@ -1,6 +1,7 @@
 """Finding a bundle, and checking it before anything runs."""
 
 import hashlib
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -16,6 +17,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 DEFAULT_DETECTOR, DEFAULT_CLASSIFIER = "compact", "compact-state"
 SHIPPED_NAMES = (DEFAULT_DETECTOR, DEFAULT_CLASSIFIER)
 _REMEDY = "Copy the whole bundle again, or recreate it with edge-export."
+_log = logging.getLogger(__name__)
 _M = TypeVar("_M", bound=Manifest, covariant=True)
 _Kind = TypeVar("_Kind", bound=Manifest)
 
@@ -68,4 +70,6 @@ def open_bundle(name: str | Path) -> Bundle[Manifest]:
         FAULTS
     ):
         raise BundleError(f"{path} needs a threshold for each class, out of {', '.join(FAULTS)}. {_REMEDY}")
+    if not manifest.trained_on:
+        _log.warning("%s is untrained. It is for timing only: its results mean nothing.", folder)
     return Bundle(folder, manifest)

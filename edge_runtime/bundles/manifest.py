@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 FORMAT = 2  # format 1 lacks the fields that have defaults
 Share = Annotated[float, Meta(ge=0, le=1)]
 Side = Annotated[int, Meta(ge=32, le=4096)]
-Graph = Literal["fp16", "int8"]
+Graph = Literal["fp16", "int8", "int8-gpu"]  # CPUs widen fp16; TensorRT needs its own, symmetric INT8
 
 
 class File(Struct, frozen=True):
@@ -25,6 +25,7 @@ class Manifest(Struct, frozen=True, kw_only=True, tag_field="task"):
     graphs: dict[Graph, File]  # int8 is there only if it passed the accuracy check at export
     weights: File
     trained_on: dict[str, int]  # photos per set; empty for a bundle that is only for timing
+    reference: File | None = None  # an .npz of `images` and the outputs for it in FP32
 
 
 class DetectorManifest(Manifest, frozen=True, kw_only=True, tag="detect"):
@@ -35,6 +36,7 @@ class DetectorManifest(Manifest, frozen=True, kw_only=True, tag="detect"):
 
     confidence: Share
     nms_iou: Share
+    zooms: tuple[Annotated[float, Meta(ge=1, le=8)], ...] = (1.0,)  # tile at this many inputs wide
 
 
 class StateManifest(Manifest, frozen=True, kw_only=True, tag="state"):

@@ -33,9 +33,14 @@ def closing_tables(summary: Summary) -> Group:
         )
     for model, fps in claims.DETECTOR_FPS.items():
         speed.add_row(f"{model}, detector alone, as published", str(fps), claims.MACHINE)
-    return Group(
-        "", assets, "", stages, "", speed, "Only the detector's own rate compares with the published ones."
-    )
+    notes = ["Only the detector's own rate compares with the published ones."]
+    if power := summary.power:
+        heat = "" if power.temperature_c is None else f", up to {power.temperature_c:.0f} °C"
+        mode = f" in mode {power.power_mode}" if power.power_mode else ""
+        notes.append(
+            f"Power{mode}: {power.watts:.1f} W{heat}, {power.frames_per_joule:.1f} frames per joule."
+        )
+    return Group("", assets, "", stages, "", speed, *notes)
 
 
 def _table(name: str, number: str) -> Table:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 BackendOption = Annotated[
-    Literal["auto", "tensorrt", "openvino", "onnxruntime"],
+    Literal["auto", "tensorrt", "torch", "openvino", "onnxruntime"],
     Option(help="auto picks the fastest that is present. A named one works or fails."),
 ]
 PrecisionOption = Annotated[

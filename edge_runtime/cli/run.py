@@ -4,7 +4,7 @@ import math
 import signal
 import threading
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from typer import Argument, BadParameter, Exit, Option
@@ -49,6 +49,9 @@ def run(
     duration: Annotated[
         float | None, Option(callback=_positive, help="Read only this many seconds of each video.")
     ] = None,
+    decoder: Annotated[
+        Literal["auto", "software"], Option(help="auto decodes in hardware where that works.")
+    ] = "auto",
 ) -> None:
     """Find the insulators and fittings in a flight's video or photos, and list the defects."""
     if bool(video) == bool(images):
@@ -67,6 +70,7 @@ def run(
         detect_rate=detect_rate,
         save_video=save_video,
         duration=duration,
+        decoder=decoder,
     ) as inspection:
         _follow(inspection)
     summary = inspection.summary
@@ -97,7 +101,8 @@ def _follow(inspection: Inspection) -> None:
         for frames, _ in enumerate(inspection, 1):
             if frames == 1:
                 chosen = inspection.summary
-                say(f"Running on {chosen.backend} {chosen.precision}, {chosen.device}.")
+                decoding = f" Decoder: {chosen.decoder}." if chosen.decoder else ""
+                say(f"Running on {chosen.backend} {chosen.precision}, {chosen.device}.{decoding}")
             progress.update(bar, completed=inspection.progress, frames=frames)
             if stop.is_set():
                 break

@@ -1,85 +1,84 @@
 """The one interface to every back end. It knows nothing about detection."""
 
-import os
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
-import platformdirs
+import numpy as np
 from numpy.typing import NDArray
 
-from edge_runtime.bundles.manifest import Graph
-from edge_runtime.processor import cores
+from edge_runtime.bundles.bundle import Bundle
+from edge_runtime.bundles.manifest import File, Graph, Manifest
+from edge_runtime.canvas import Canvas, Origin, WholeCanvas
+from edge_runtime.frame import GREY, Image, Picture, Pixels, Size
 
 Arrays = Mapping[str, NDArray[Any]]
-GRAPH_OF: dict[str, Graph] = {"fp32": "fp16", "fp16": "fp16", "int8": "int8"}  # CPUs widen the FP16 graph
-
-
-class Runner(Protocol):
-    """A loaded graph. `run` is called from up to `lanes` threads at once."""
-
-    device: str
-    lanes: int
-
-    def run(self, inputs: Arrays) -> Arrays:
-        """Block until finished. The caller owns the returned arrays."""
-
-    def close(self) -> None: ...
-
-
-@dataclass(frozen=True)
-class Backend:
-    name: str
-    precisions: tuple[str, ...]  # all that it can run
-    preferred: Callable[[], tuple[str, ...]]  # those worth choosing on this machine, fastest first
-    load: Callable[[bytes, str], Runner]  # from an ONNX graph and a precision
 
 
 @dataclass(frozen=True)
 class Answer:
-    outputs: Arrays
+    outputs: Arrays  # the caller's own
     seconds: float
 
 
-class Engine:
-    """Named arrays in, named arrays out, with more than one call in flight."""
+class Call(Protocol):
+    def result(self) -> Answer:
+        """Blocks until the call has finished."""
 
-    def __init__(self, runner: Runner, backend: str, precision: str) -> None:
-        self.backend, self.precision, self.device, self.lanes = (
-            backend,
-            precision,
-            runner.device,
-            runner.lanes,
-        )
-        self._runner = runner
-        self._threads = ThreadPoolExecutor(runner.lanes, f"edge-{backend}")
 
-    def submit(self, inputs: Arrays) -> Future[Answer]:
-        return self._threads.submit(self._answer, inputs)
+@dataclass(frozen=True)
+class Choice:
+    """What an engine runs."""
 
-    def _answer(self, inputs: Arrays) -> Answer:
-        start = time.perf_counter()
-        return Answer(self._runner.run(inputs), time.perf_counter() - start)
+    bundle: Bundle[Manifest]
+    backend: str
+    precision: str
+    graph: File
 
-    def rate(self, inputs: Arrays, seconds: float) -> float:
-        """Calls per second with every lane busy, timed for about `seconds`."""
+    def read(self) -> bytes:
+        return self.bundle.read(self.graph)
+
+
+class Engine(ABC):
+    """A window of a canvas in, named arrays out, with more than one call in flight."""
+
+    on_gpu: ClassVar[bool]
+
+    def __init__(self, choice: Choice, device: str, in_flight: int) -> None:
+        self.backend, self.precision, self.graph = choice.backend, choice.precision, choice.graph
+        self.device, self._in_flight = device, in_flight  # that many calls keep it busy
+        self.input_size: Size = choice.bundle.manifest.input_size
+
+    @abstractmethod
+    def take(self, picture: Pixels) -> Pixels:
+        """The picture, where this engine reads it. Canvases made of the result share that one copy."""
+
+    @abstractmethod
+    def submit(self, canvas: Canvas, origin: Origin = (0, 0)) -> Call: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def run(self, image: Image) -> Arrays:
+        return self.submit(self._canvas(image)).result().outputs
+
+    def rate(self, seconds: float) -> float:
+        """Calls per second when it is kept busy, timed for about `seconds`."""
+        canvas = self._canvas(np.full((*self.input_size[::-1], 3), GREY, np.uint8))
         start, calls = time.perf_counter(), 0
         while calls == 0 or time.perf_counter() - start < seconds:
-            calls += len([call.result() for call in [self.submit(inputs) for _ in range(2 * self.lanes)]])
+            calls += len([call.result() for call in [self.submit(canvas) for _ in range(self._in_flight)]])
         return calls / (time.perf_counter() - start)
 
-    def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
-        self._runner.close()
+    def _canvas(self, image: Image) -> Canvas:
+        picture = self.take(Picture([image], np.eye(3, 4)))
+        return WholeCanvas(picture, picture.size)
 
 
-def cpu_lanes() -> int:
-    """Small networks use cores best side by side; past four, more lanes only add memory."""
-    return min(cores(), 4)
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("EDGE_RUNTIME_CACHE") or platformdirs.user_cache_path("edge-runtime"))
+@dataclass(frozen=True)
+class Backend:
+    graphs: Mapping[str, Graph]  # the precisions that it can run, and the graph for each
+    preferred: Callable[[], tuple[str, ...]]  # the precisions worth choosing on this machine, fastest first
+    load: Callable[[Choice], Engine]

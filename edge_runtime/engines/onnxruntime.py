@@ -2,13 +2,14 @@
 
 import onnxruntime
 
-from edge_runtime.engines.engine import Arrays, Backend, cpu_lanes
+from edge_runtime.engines.engine import Arrays, Backend
+from edge_runtime.engines.host import HostEngine, cpu_lanes
 from edge_runtime.errors import BackendError
 from edge_runtime.processor import cores, cpu_name
 
 
 class _Runner:
-    def __init__(self, graph: bytes, precision: str) -> None:
+    def __init__(self, graph: bytes) -> None:
         self.lanes, self.device = cpu_lanes(), cpu_name()
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -28,4 +29,4 @@ class _Runner:
         self._session = None
 
 
-BACKEND = Backend("onnxruntime", ("fp32",), lambda: ("fp32",), _Runner)
+BACKEND = Backend({"fp32": "fp16"}, lambda: ("fp32",), lambda it: HostEngine(it, _Runner(it.read())))

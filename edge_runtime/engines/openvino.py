@@ -4,13 +4,14 @@ import queue
 
 import openvino as ov
 
-from edge_runtime.engines.engine import Arrays, Backend, cpu_lanes
+from edge_runtime.engines.engine import Arrays, Backend
+from edge_runtime.engines.host import HostEngine, cpu_lanes
 from edge_runtime.errors import BackendError
 from edge_runtime.processor import has_int8_dot_product
 
 
 class _Runner:
-    def __init__(self, graph: bytes, precision: str) -> None:
+    def __init__(self, graph: bytes) -> None:
         self.lanes = cpu_lanes()
         core = ov.Core()
         self.device = str(core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
@@ -48,4 +49,4 @@ def _preferred() -> tuple[str, ...]:
     return ("int8", "fp32") if has_int8_dot_product() else ("fp32",)
 
 
-BACKEND = Backend("openvino", ("fp32", "int8"), _preferred, _Runner)
+BACKEND = Backend({"fp32": "fp16", "int8": "int8"}, _preferred, lambda it: HostEngine(it, _Runner(it.read())))

@@ -1,140 +1,85 @@
-"""TensorRT FP16 on an NVIDIA GPU, through the CUDA driver's primary context."""
+"""TensorRT on an NVIDIA GPU."""
 
-import ctypes
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cache
+import logging
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from cuda.bindings import driver
-from numpy.typing import NDArray
 
-from edge_runtime.engines.engine import Arrays, Backend
-from edge_runtime.engines.tensorrt_build import cached_plan, import_tensorrt
+from edge_runtime.cuda.device import the_gpu
+from edge_runtime.cuda.kernel import load_kernel
+from edge_runtime.engines.engine import Backend, Choice, Engine
+from edge_runtime.engines.gpu import GpuEngine
+from edge_runtime.engines.plans import Plans
+from edge_runtime.engines.tensorrt_build import build_plan, import_tensorrt, logger
 from edge_runtime.errors import BackendError
 
-# A CUDA context is current on one thread, so every call of every engine is made on this one.
-_gpu_thread = ThreadPoolExecutor(1, "edge-gpu")
+_log = logging.getLogger(__name__)
 
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    status, *values = function(*arguments)
-    if int(status) != 0:
-        raise BackendError(f"CUDA's {function.__name__} failed with {status.name}.")
-    return values[0] if values else None
-
-
-@cache
-def _logger(trt: Any) -> Any:
-    """TensorRT keeps the first logger that it is given for the life of the process."""
-    return trt.Logger(trt.Logger.ERROR)
-
-
-@dataclass(frozen=True)
-class _Tensor:
-    host: NDArray[Any]  # pinned
-    device: int
-
-
-class _Runner:
-    lanes = 1
-
-    def __init__(self, graph: bytes, precision: str) -> None:
-        self._held = ExitStack()
-        self._inputs: dict[str, _Tensor] = {}
-        self._outputs: dict[str, _Tensor] = {}
-        self._objects: list[Any] = []  # runtime, engine, execution context; each needs the one before
-        try:
-            self.device: str = _gpu_thread.submit(self._open, graph).result()
-        except BaseException:
+class _Network:
+    def __init__(self, trt: Any, plan: bytes) -> None:
+        self._runtime = trt.Runtime(logger(trt))
+        self._engine = self._runtime.deserialize_cuda_engine(plan)
+        self._execution: Any = None if self._engine is None else self._engine.create_execution_context()
+        if self._execution is None:
             self.close()
-            raise
+            raise BackendError("TensorRT could not load the engine. Its log above has the cause.")
+        engine = self._engine
+        self.outputs = {
+            name: (tuple(engine.get_tensor_shape(name)), np.dtype(trt.nptype(engine.get_tensor_dtype(name))))
+            for name in map(engine.get_tensor_name, range(engine.num_io_tensors))
+            if engine.get_tensor_mode(name) == trt.TensorIOMode.OUTPUT
+        }
 
-    def _open(self, graph: bytes) -> str:
-        name = self._claim_gpu()
-        trt = import_tensorrt()
-        plan = cached_plan(
-            trt, _logger(trt), graph, f"{name} (CUDA driver {_call(driver.cuDriverGetVersion)})"
-        )
-        self._held.callback(self._drop_objects)
-        self._keep(trt.Runtime(_logger(trt)), "start")
-        self._keep(self._objects[-1].deserialize_cuda_engine(plan), "load the engine")
-        self._keep(self._objects[-1].create_execution_context(), "make an execution context")
-        self._stream = _call(driver.cuStreamCreate, int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING))
-        self._held.callback(driver.cuStreamDestroy, self._stream)
-        engine, context = self._objects[1:]
-        for tensor_name in map(engine.get_tensor_name, range(engine.num_io_tensors)):
-            dtype = np.dtype(trt.nptype(engine.get_tensor_dtype(tensor_name)))
-            tensor = self._allocate(tuple(engine.get_tensor_shape(tensor_name)), dtype)
-            is_input = engine.get_tensor_mode(tensor_name) == trt.TensorIOMode.INPUT
-            (self._inputs if is_input else self._outputs)[tensor_name] = tensor
-            context.set_tensor_address(tensor_name, tensor.device)
-        return name
+    def bind(self, addresses: Mapping[str, int]) -> None:
+        for name, address in addresses.items():
+            if not self._execution.set_tensor_address(name, address):
+                raise BackendError(f"The TensorRT engine has no tensor {name}. Export the model again.")
 
-    def _claim_gpu(self) -> str:
-        try:
-            _call(driver.cuInit, 0)
-        except (RuntimeError, BackendError) as error:  # RuntimeError: there is no driver library
-            raise BackendError(
-                "No NVIDIA GPU with a working driver was found. Check with nvidia-smi."
-            ) from error
-        gpu = _call(driver.cuDeviceGet, 0)
-        context = _call(driver.cuDevicePrimaryCtxRetain, gpu)
-        self._held.callback(driver.cuDevicePrimaryCtxRelease, gpu)
-        _call(driver.cuCtxSetCurrent, context)
-        return str(_call(driver.cuDeviceGetName, 128, gpu).partition(b"\0")[0].decode())
-
-    def _keep(self, made: Any, action: str) -> None:
-        if made is None:
-            raise BackendError(f"TensorRT could not {action}. Its log above has the cause.")
-        self._objects.append(made)
-
-    def _drop_objects(self) -> None:
-        while self._objects:
-            self._objects.pop()
-
-    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> _Tensor:
-        size = int(np.prod(shape)) * dtype.itemsize
-        host = int(_call(driver.cuMemAllocHost, size))
-        self._held.callback(driver.cuMemFreeHost, host)
-        device = int(_call(driver.cuMemAlloc, size))
-        self._held.callback(driver.cuMemFree, device)
-        return _Tensor(
-            np.frombuffer(memoryview((ctypes.c_byte * size).from_address(host)), dtype).reshape(shape), device
-        )
-
-    def run(self, inputs: Arrays) -> Arrays:
-        return _gpu_thread.submit(self._run, inputs).result()
-
-    def _run(self, inputs: Arrays) -> Arrays:
-        for name, tensor in self._inputs.items():
-            tensor.host[...] = inputs[name]
-            _call(
-                driver.cuMemcpyHtoDAsync,
-                tensor.device,
-                tensor.host.ctypes.data,
-                tensor.host.nbytes,
-                self._stream,
-            )
-        if not self._objects[-1].execute_async_v3(int(self._stream)):
+    def enqueue(self, stream: int) -> None:
+        if not self._execution.execute_async_v3(stream):
             raise BackendError("TensorRT could not run the engine. Its log above has the cause.")
-        for tensor in self._outputs.values():
-            _call(
-                driver.cuMemcpyDtoHAsync,
-                tensor.host.ctypes.data,
-                tensor.device,
-                tensor.host.nbytes,
-                self._stream,
-            )
-        _call(driver.cuStreamSynchronize, self._stream)
-        return {name: tensor.host.copy() for name, tensor in self._outputs.items()}
 
     def close(self) -> None:
-        self._inputs, self._outputs = {}, {}
-        _gpu_thread.submit(self._held.close).result()
+        self._execution = None  # each needs the next
+        self._engine = None
+        self._runtime = None
 
 
-BACKEND = Backend("tensorrt", ("fp16",), lambda: ("fp16",), _Runner)
+def _plans() -> Plans:
+    trt, gpu = import_tensorrt(), the_gpu()
+    return Plans(f"{trt.__name__} {trt.__version__} {gpu.name} {gpu.architecture} {gpu.driver_version}")
+
+
+def _start(choice: Choice, plan: bytes) -> Engine:
+    with the_gpu():
+        return GpuEngine(choice, _Network(import_tensorrt(), plan))
+
+
+def adopt_plan(choice: Choice, plan: bytes) -> Engine:
+    """Checks a new plan, and only then keeps it for later runs."""
+    engine = _start(choice, plan)
+    _plans().keep(choice, plan)
+    return engine
+
+
+def _load(choice: Choice) -> Engine:
+    gpu, plans = the_gpu(), _plans()
+    load_kernel(gpu)  # fails now rather than after the build
+    if stored := plans.find(choice):
+        try:
+            return _start(choice, stored)
+        except BackendError as error:
+            _log.warning("The kept engine is built again. %s", str(error))
+    _log.info(
+        "Building %s for %s. This is done once, and can take minutes.", choice.bundle.manifest.name, gpu.name
+    )
+    with gpu:
+        plan, timings = build_plan(import_tensorrt(), choice.read(), plans.timings())
+    engine = adopt_plan(choice, plan)
+    plans.keep_timings(timings)  # those behind a wrong engine would choose the same kernels again
+    return engine
+
+
+BACKEND = Backend({"fp16": "fp16", "int8": "int8-gpu"}, lambda: ("fp16",), _load)

@@ -1,18 +1,16 @@
-"""Builds TensorRT engines from ONNX, and keeps them. For TensorRT 10.3 to 11, and TensorRT-RTX."""
+"""The one builder, for TensorRT 10.3 to 11 and TensorRT-RTX. It needs no torch."""
 
-import hashlib
 import logging
+import time
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
-from edge_runtime.engines.engine import cache_folder
 from edge_runtime.errors import BackendError
-from edge_runtime.files import write_atomically
 
-_WORKSPACE_BYTES = 1 << 30  # a Jetson's GPU shares its memory with everything else
-_DIGEST_BYTES = 32
+WORKSPACE_BYTES = 1 << 30  # a Jetson's GPU shares its memory with everything else
+_REPORT_EVERY_S = 10.0
 _log = logging.getLogger(__name__)
 
 
@@ -26,37 +24,59 @@ def import_tensorrt() -> Any:
     return trt
 
 
-def build_plan(trt: Any, logger: Any, graph: bytes) -> bytes:
-    """The network is strongly typed, so the graph's own types decide what runs in FP16."""
-    builder = trt.Builder(logger)
+@cache
+def logger(trt: Any) -> Any:
+    """TensorRT keeps the first logger that it is given for the life of the process."""
+    return trt.Logger(trt.Logger.ERROR)
+
+
+def build_plan(trt: Any, graph: bytes, timings: bytes = b"") -> tuple[bytes, bytes]:
+    """The plan, and the timing cache that shortens the next build.
+
+    The network is strongly typed, so the graph's own types decide what runs in FP16 or INT8.
+    """
+    builder = trt.Builder(logger(trt))
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
-    parser = trt.OnnxParser(network, logger)
+    parser = trt.OnnxParser(network, logger(trt))
     if not parser.parse(graph):
         causes = "; ".join(parser.get_error(i).desc() for i in range(parser.num_errors))
         raise BackendError(f"TensorRT cannot parse the graph ({causes}). Export the model again.")
     config = builder.create_builder_config()
-    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
+    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
+    config.progress_monitor = monitor = _monitor(trt)
+    # TensorRT-RTX times nothing while it builds.
+    measured = None if trt.__name__ == "tensorrt_rtx" else config.create_timing_cache(timings)
+    if measured is not None:
+        config.set_timing_cache(measured, False)
     plan = builder.build_serialized_network(network, config)
+    if monitor.interrupted:
+        raise KeyboardInterrupt
     if plan is None:
         raise BackendError("TensorRT could not build the engine. Its log above has the cause.")
-    return bytes(plan)
+    return bytes(plan), b"" if measured is None else bytes(measured.serialize())
 
 
-def cached_plan(trt: Any, logger: Any, graph: bytes, gpu: str) -> bytes:
-    """A plan fits only its graph, TensorRT and GPU. Any other, or a damaged one, is never loaded."""
-    path = _plan_path(graph, f"{trt.__name__} {trt.__version__} {gpu}")
-    if path.is_file():
-        stored = path.read_bytes()
-        if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
-            return stored[_DIGEST_BYTES:]
-    _log.info("Building a TensorRT engine for %s. This is done once, and can take minutes.", gpu)
-    plan = build_plan(trt, logger, graph)
-    try:
-        write_atomically(path, hashlib.sha256(plan).digest() + plan)
-    except OSError as error:
-        _log.warning("The engine cannot be kept (%s). Set EDGE_RUNTIME_CACHE to a writable folder.", error)
-    return plan
+def _monitor(trt: Any) -> Any:
+    class Monitor(trt.IProgressMonitor):  # type: ignore[misc]
+        """Reports now and then, as lines that a service's log can hold, and lets Ctrl-C end the build."""
 
+        def __init__(self) -> None:
+            trt.IProgressMonitor.__init__(self)
+            self.interrupted, self._steps, self._reported = False, dict[str, int](), time.monotonic()
 
-def _plan_path(graph: bytes, target: str) -> Path:
-    return cache_folder() / "tensorrt" / f"{hashlib.sha256(target.encode() + graph).hexdigest()[:32]}.plan"
+        def phase_start(self, phase: str, parent: str | None, steps: int) -> None:
+            self._steps[phase] = steps
+
+        def step_complete(self, phase: str, step: int) -> bool:
+            try:
+                if time.monotonic() - self._reported >= _REPORT_EVERY_S:
+                    self._reported = time.monotonic()
+                    _log.info("%s: step %d of %d", phase, step + 1, self._steps[phase])
+            except KeyboardInterrupt:
+                self.interrupted = True
+            return not self.interrupted
+
+        def phase_finish(self, phase: str) -> None:
+            self._steps.pop(phase, None)
+
+    return Monitor()

@@ -3,8 +3,10 @@
 import itertools
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -16,7 +18,6 @@ from edge_runtime.sinks.evidence import Evidence
 from edge_runtime.sinks.lines import DetectionLines
 from edge_runtime.sinks.sink import Sink, Step
 from edge_runtime.sinks.table import AssetTable
-from edge_runtime.sinks.video import AnnotatedVideo
 from edge_runtime.timing import Stopwatch
 
 
@@ -40,16 +41,14 @@ def new_run_folder(parent: Path) -> Path:
 class RunFolder:
     def __init__(self, path: Path, save_video: bool, backlog: int, watch: Stopwatch) -> None:
         self.path = path
-        self._backlog, self._watch = backlog, watch
+        self._backlog, self._watch, self._save_video = backlog, watch, save_video
         self._pending: deque[Future[None]] = deque()
         require_unused(path)
         path.mkdir(parents=True, exist_ok=True)
-        kinds: list[type[DetectionLines | Evidence | AssetTable | AnnotatedVideo]] = [
-            DetectionLines,
-            Evidence,
-            AssetTable,
-        ]
+        kinds: list[Callable[[Path], Sink]] = [DetectionLines, Evidence, AssetTable]
         if save_video:
+            from edge_runtime.sinks.video import AnnotatedVideo  # all else works without PyAV
+
             kinds.append(AnnotatedVideo)
         with ExitStack() as opened:
             self._sinks: list[Sink] = [opened.enter_context(closing(kind(path))) for kind in kinds]
@@ -57,6 +56,8 @@ class RunFolder:
             self._opened = opened.pop_all()
 
     def write(self, step: Step) -> None:
+        if self._save_video:
+            step = replace(step, frame=replace(step.frame, picture=step.frame.picture.on_host()))
         self._pending.append(self._thread.submit(self._write, step))
         while self._pending and (self._pending[0].done() or len(self._pending) > self._backlog):
             self._pending.popleft().result()

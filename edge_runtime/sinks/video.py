@@ -30,7 +30,7 @@ class AnnotatedVideo:
         frame, (width, height) = step.frame, step.frame.picture.size
         stream = self._stream = self._stream or self._start(width, height)
         scale = min(stream.width / width, stream.height / height)
-        image = frame.picture.scaled_by(scale)
+        image = frame.picture.on_host().scaled_by(scale)
         draw(image, step.result.objects, scale)
         if image.shape[:2] != (stream.height, stream.width):
             image = np.pad(

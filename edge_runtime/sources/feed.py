@@ -1,26 +1,33 @@
 """Turns what the user gave (files, folders, URLs or arrays) into one stream of frames."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
-import numpy as np
-from numpy.typing import NDArray
-
 from edge_runtime.errors import SourceError
-from edge_runtime.frame import BGR_TO_RGB, Frame, Picture
+from edge_runtime.frame import Frame
 from edge_runtime.records import Problem
+from edge_runtime.sources.arrays import Arrays, is_one_frame
+from edge_runtime.sources.hardware import hardware_decoder
 from edge_runtime.sources.photos import PHOTO_SUFFIXES, read_photo
-from edge_runtime.sources.video import VIDEO_SUFFIXES, Video
+
+if TYPE_CHECKING:
+    from edge_runtime.sources.video import Video
 
 Location = str | os.PathLike[str]
-Source = Location | Sequence[Location] | Iterable[NDArray[Any]]
+Source = Location | Sequence[Location] | Iterable[Any]
 Kind = Literal["auto", "video", "images"]
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv", ".wmv"}
+    | {".h264", ".264", ".h265", ".265", ".hevc"}
+)
 _SUFFIXES = {"video": VIDEO_SUFFIXES, "images": PHOTO_SUFFIXES, "auto": VIDEO_SUFFIXES | PHOTO_SUFFIXES}
 
 
@@ -34,34 +41,41 @@ class _Input:
 class Feed:
     """A bad file among good ones becomes a problem; when nothing at all can be read, that is an error."""
 
-    def __init__(self, source: Source, kind: Kind, duration_s: float | None, fps: float) -> None:
+    def __init__(
+        self, source: Source, kind: Kind, duration_s: float | None, fps: float, hardware: bool
+    ) -> None:
         self.problems: list[Problem] = []
         self.progress = 0.0  # share of the input that has been read
-        self._duration_s, self._fps = duration_s or np.inf, fps
+        self.decoders: set[str] = set()  # those that have given a frame
+        self._duration_s, self._hardware = duration_s or math.inf, hardware
         self._inputs: list[_Input] = []
-        self._arrays: Iterable[NDArray[Any]] = ()
+        self._arrays = Arrays((), fps)
         if isinstance(source, str | os.PathLike):
             source = [source]
         if isinstance(source, list | tuple) and all(isinstance(item, str | os.PathLike) for item in source):
             self._inputs = _list_inputs(source, kind)
             first, *others = self._inputs
             if not others and not first.is_photo and Path(first.location).is_file():
-                Video(first.location, first.name).close()  # fail now, not after minutes of building engines
-        elif isinstance(source, np.ndarray) and source.ndim == 3:
-            self._arrays = [source]
+                _open_video(first).close()  # fail now, not after minutes of building engines
         else:
-            self._arrays = cast(Iterable[NDArray[Any]], source)
+            self._arrays = Arrays([source] if is_one_frame(source) else source, fps)
+
+    @property
+    def borrowed(self) -> bool:
+        return self._arrays.borrowed
 
     @property
     def has_photos(self) -> bool:
         return any(item.is_photo for item in self._inputs)
 
-    def frames(self) -> Generator[Frame, None, None]:
-        yield from self._array_frames()
+    def frames(self, for_gpu: bool) -> Generator[Frame, None, None]:
+        """`for_gpu` says that the models run there."""
+        hardware = hardware_decoder(for_gpu) if self._hardware else None
+        yield from takewhile(lambda frame: frame.time_s < self._duration_s, self._arrays.frames(for_gpu))
         any_read = not self._inputs
         for done, item in enumerate(self._inputs):
             try:
-                for frame, share in self._read(item):
+                for frame, share in self._read(item, hardware):
                     any_read, self.progress = True, (done + share) / len(self._inputs)
                     yield frame
             except SourceError as error:
@@ -72,29 +86,23 @@ class Feed:
             )
             raise SourceError(self.problems[0].message + others)
 
-    def _read(self, item: _Input) -> Iterator[tuple[Frame, float]]:
+    def _read(self, item: _Input, hardware: str | None) -> Iterator[tuple[Frame, float]]:
         if item.is_photo:
             yield Frame(item.name, 0, 0.0, read_photo(Path(item.location)), still=True), 1.0
             return
-        with closing(Video(item.location, item.name)) as video, closing(video.frames()) as frames:
-            length_s = min(video.seconds or np.inf, self._duration_s)
+        with closing(_open_video(item)) as video, closing(video.frames(hardware)) as frames:
+            length_s = min(video.seconds or math.inf, self._duration_s)
             for frame in frames:
                 if frame.time_s >= self._duration_s - 1e-6:
                     return
+                self.decoders.add(video.decoder)
                 yield frame, min(frame.time_s / length_s, 1.0)
 
-    def _array_frames(self) -> Iterator[Frame]:
-        for index, array in enumerate(self._arrays):
-            if index / self._fps >= self._duration_s:
-                return
-            # A copy, because a camera's driver refills its buffer while we are still reading it.
-            pixels = np.array(array, order="C")
-            if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
-                raise SourceError(
-                    f"Frame {index} is {pixels.dtype} with shape {pixels.shape}. "
-                    "Give uint8 BGR arrays of shape (height, width, 3), or a list of paths."
-                )
-            yield Frame("arrays", index, index / self._fps, Picture([pixels], BGR_TO_RGB))
+
+def _open_video(item: _Input) -> "Video":
+    from edge_runtime.sources.video import Video  # photos and arrays need no PyAV
+
+    return Video(item.location, item.name)
 
 
 def _list_inputs(locations: Sequence[Location], kind: Kind) -> list[_Input]:

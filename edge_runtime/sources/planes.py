@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from edge_runtime.frame import BGR_TO_RGB, Picture
 
-_PLANAR_YUV = re.compile(r"yuv(j?)4(?:20|22|44)p(?:(10|12)le)?")
+_PLANAR_YUV = re.compile(r"yuvj?4(?:20|22|44)p(?:(10|12)le)?")
 # Luma weights of red and blue by FFmpeg's AVColorSpace. Untagged video is BT.601, as in FFmpeg.
 _BT601 = (0.299, 0.114)
 _WEIGHTS = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
@@ -48,14 +48,20 @@ def to_picture(frame: av.VideoFrame, orientation: Orientation) -> Picture:
     planar = _PLANAR_YUV.fullmatch(frame.format.name)
     if not planar:
         return Picture([orientation.apply(frame.to_ndarray(format="bgr24"))], BGR_TO_RGB)
-    bits = int(planar[2] or 8)
+    bits = int(planar[1] or 8)
     dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)
     planes: list[NDArray[Any]] = [
         np.ndarray((p.height, p.width), dtype, memoryview(p), strides=(p.line_size, dtype.itemsize))
         for p in frame.planes
     ]
-    to_rgb = _yuv_to_rgb(frame.colorspace, bool(planar[1]) or frame.color_range == _FULL_RANGE)
-    return Picture([orientation.apply(plane) for plane in planes], to_rgb, bits)
+    return Picture([orientation.apply(plane) for plane in planes], colours_of(frame), bits)
+
+
+def colours_of(frame: av.VideoFrame) -> NDArray[np.float64]:
+    """The matrix [3, 4] from its Y, U and V to RGB."""
+    return _yuv_to_rgb(
+        frame.colorspace, frame.format.name.startswith("yuvj") or frame.color_range == _FULL_RANGE
+    )
 
 
 @cache

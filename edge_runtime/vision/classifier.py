@@ -1,7 +1,6 @@
 """Looks for faults on strings, cut from the full-resolution picture and straightened."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 
 import cv2
@@ -9,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_runtime.bundles.manifest import StateManifest
+from edge_runtime.canvas import Canvas, Origin
 from edge_runtime.detections import Floats
-from edge_runtime.engines.engine import Answer, Engine
-from edge_runtime.frame import Image, Picture
+from edge_runtime.engines.engine import Call, Engine
+from edge_runtime.frame import Pixels
 from edge_runtime.records import Box, Defect, rounded
 
 _OVERLAP = 64  # input pixels shared by neighbouring windows; half of it is dropped from each
@@ -32,34 +32,64 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Strip:
-    windows: list[Image]
-    to_frame: NDArray[np.float64]  # [2, 3] from the pixels of the joined windows
-    span: tuple[float, float]  # where the string starts and ends along them
+    canvas: Canvas
+    windows: list[Origin]
+    span: tuple[float, float]  # where the string starts and ends along the canvas
 
 
 class Classifier:
     def __init__(self, manifest: StateManifest, engine: Engine) -> None:
         self.manifest, self.engine = manifest, engine
 
-    def __call__(self, picture: Picture, axes: Sequence[Floats]) -> list[Reading]:
-        started = []
-        for axis in axes:
-            strip = straighten(picture, axis, self.manifest)
-            started.append(
-                (strip, [self.engine.submit({"images": window[None]}) for window in strip.windows])
+    def __call__(
+        self, picture: Pixels, axes: Sequence[Floats], boxes: Sequence[Sequence[float]] | None = None
+    ) -> list[Reading]:
+        """Without `boxes`, each is the one that its axis fills."""
+        if not len(axes):
+            return []
+        picture = self.engine.take(picture)
+        if self.manifest.crop == "box":
+            return self._read_boxes(
+                picture, axes, [_box_round(axis) for axis in axes] if boxes is None else boxes
             )
+        strips = [straighten(picture, axis, self.manifest) for axis in axes]
+        calls = [[self.engine.submit(strip.canvas, origin) for origin in strip.windows] for strip in strips]
         return [
-            self._read(strip, self._join(answers), float(axis[4]), picture)
-            for (strip, answers), axis in zip(started, axes, strict=True)
+            self._read(strip, self._join(windows), float(axis[4]))
+            for strip, windows, axis in zip(strips, calls, axes, strict=True)
         ]
 
-    def _join(self, answers: list[Future[Answer]]) -> Floats:
-        maps = [answer.result().outputs["maps"] for answer in answers]
+    def _read_boxes(
+        self, picture: Pixels, axes: Sequence[Floats], boxes: Sequence[Sequence[float]]
+    ) -> list[Reading]:
+        """Such a model gives one score per fault, so the fault's place is the whole box."""
+        manifest, (width, height) = self.manifest, self.manifest.input_size
+        stretches = (
+            np.array([[(x1 - x0) / width, 0, x0], [0, (y1 - y0) / height, y0]]) for x0, y0, x1, y1 in boxes
+        )
+        calls = [self.engine.submit(Canvas(picture, stretch, manifest.input_size)) for stretch in stretches]
+        readings = []
+        for call, axis, box in zip(calls, axes, boxes, strict=True):
+            *peaks, clarity = call.result().outputs["maps"].max((1, 2)).tolist()
+            scores = dict(zip(manifest.classes, peaks, strict=True))
+            defects = [
+                Defect(rounded([float(side) for side in box], picture.size), fault, round(score, 3))
+                for fault, score in scores.items()
+                if score >= manifest.thresholds[fault]
+            ]
+            readings.append(Reading(clarity, self._is_clear(float(axis[4]), clarity), scores, defects))
+        return readings
+
+    def _is_clear(self, width: float, clarity: float) -> bool:
+        return width >= self.manifest.min_width and clarity >= self.manifest.min_clarity
+
+    def _join(self, calls: list[Call]) -> Floats:
+        maps = [call.result().outputs["maps"] for call in calls]
         edge = _OVERLAP // 2 * maps[0].shape[2] // self.manifest.input_size[0]
         middles = [window[..., edge:-edge] for window in maps]
         return np.concatenate([maps[0][..., :edge], *middles, maps[-1][..., -edge:]], 2)
 
-    def _read(self, strip: Strip, maps: Floats, width: float, picture: Picture) -> Reading:
+    def _read(self, strip: Strip, maps: Floats, width: float) -> Reading:
         manifest = self.manifest
         cell = manifest.input_size[1] / maps.shape[1]
         x = (np.arange(maps.shape[2]) + 0.5) * cell
@@ -71,17 +101,15 @@ class Classifier:
         clarity = float(maps[-1][aside < 0.4][:, beyond <= max(0, beyond.min())].max(0).mean())
         heat = maps[:-1] * ((aside < 0.65)[:, None] & (beyond < _END_MARGIN))
         defects = [
-            Defect(_frame_box(spot * cell, strip.to_frame, picture), fault, round(score, 3))
+            Defect(_frame_box(spot * cell, strip.canvas), fault, round(score, 3))
             for fault, layer in zip(manifest.classes, heat, strict=True)
             for spot, score in _spots(layer, manifest.thresholds[fault])
         ]
         scores = dict(zip(manifest.classes, heat.max((1, 2)).tolist(), strict=True))
-        return Reading(
-            clarity, width >= manifest.min_width and clarity >= manifest.min_clarity, scores, defects
-        )
+        return Reading(clarity, self._is_clear(width, clarity), scores, defects)
 
 
-def straighten(picture: Picture, axis: Floats, manifest: StateManifest) -> Strip:
+def straighten(picture: Pixels, axis: Floats, manifest: StateManifest) -> Strip:
     """Cuts a string, level and at the model's width, into overlapping windows."""
     window, height = manifest.input_size
     start, end, width = axis[:2].astype(np.float64), axis[2:4].astype(np.float64), max(float(axis[4]), 1.0)
@@ -93,11 +121,17 @@ def straighten(picture: Picture, axis: Floats, manifest: StateManifest) -> Strip
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = turn * [length / span, width / manifest.string_width]
     to_frame = np.c_[linear, (start + end) / 2 - linear @ [total / 2, height / 2]]
-    image = picture.warp(to_frame, (total, height))
-    windows = [
-        np.ascontiguousarray(image[:, x : x + window]) for x in range(0, total - _OVERLAP, window - _OVERLAP)
-    ]
-    return Strip(windows, to_frame, ((total - span) / 2, (total + span) / 2))
+    windows = [(x, 0) for x in range(0, total - _OVERLAP, window - _OVERLAP)]
+    return Strip(
+        Canvas(picture, to_frame, (total, height)), windows, ((total - span) / 2, (total + span) / 2)
+    )
+
+
+def _box_round(axis: Floats) -> list[float]:
+    ends = axis[:4].reshape(2, 2)
+    run = np.abs(ends[1] - ends[0])
+    reach = run[::-1] / max(float(np.hypot(*run)), 1e-6) * axis[4] / 2
+    return [*(ends.min(0) - reach), *(ends.max(0) + reach)]
 
 
 def _spots(heat: Floats, threshold: float) -> list[tuple[NDArray[np.float64], float]]:
@@ -118,7 +152,8 @@ def _spots(heat: Floats, threshold: float) -> list[tuple[NDArray[np.float64], fl
     return sorted((spot for spot in spots if spot[1] >= threshold), key=lambda spot: -spot[1])[:_MOST_SPOTS]
 
 
-def _frame_box(box: NDArray[np.float64], to_frame: NDArray[np.float64], picture: Picture) -> Box:
+def _frame_box(box: NDArray[np.float64], canvas: Canvas) -> Box:
+    to_frame = canvas.to_picture
     centre = to_frame @ [*(box[:2] + box[2:]) / 2, 1]
     half = np.hypot(*(to_frame[:, :2] * (box[2:] - box[:2]) / 2).T)  # of the ellipse inside the box
-    return rounded(np.r_[centre - half, centre + half].tolist(), picture.size)
+    return rounded(np.r_[centre - half, centre + half].tolist(), canvas.picture.size)

@@ -7,8 +7,10 @@ import pytest
 
 from edge_runtime import inspect
 from edge_runtime.bundles.bundle import open_bundle
+from edge_runtime.canvas import WholeCanvas
 from edge_runtime.engines.selection import open_engine
 from edge_runtime.errors import BackendError
+from edge_runtime.frame import Picture
 
 
 @pytest.mark.parametrize(("precision", "pixels"), [("fp32", 1), ("int8", 20)])
@@ -34,11 +36,11 @@ def test_int8_is_chosen_only_where_the_processor_is_made_for_it(monkeypatch, vnn
 def test_calls_in_flight_keep_their_own_outputs():
     engine = open_engine(bundle := open_bundle("compact-state"))
     images = np.random.default_rng(0).integers(0, 255, (8, 1, *bundle.manifest.input_size[::-1], 3), np.uint8)
-    together = [engine.submit({"images": image}) for image in images]
+    together = [
+        engine.submit(WholeCanvas(Picture(image, np.eye(3, 4)), engine.input_size)) for image in images
+    ]
     for image, answer in zip(images, together, strict=True):
-        assert (
-            answer.result().outputs["maps"] == engine.submit({"images": image}).result().outputs["maps"]
-        ).all()
+        assert (answer.result().outputs["maps"] == engine.run(image[0])["maps"]).all()
     engine.close()
 
 

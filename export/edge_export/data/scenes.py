@@ -1,4 +1,4 @@
-"""Training scenes for a detector: photos turned, scaled and tiled, with strings pasted in."""
+"""Training scenes for a detector: photos turned, scaled and tiled, with strings pasted and drawn in."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_export.data import clutter
 from edge_export.data.photos import Pool, compress, log_uniform, recolour, rotation, warp
+from edge_export.data.rendered import VARIANTS, Sprite, place, rendered_damper, rendered_string
 from edge_runtime.datasets.labels import Annotation, LabelledPhoto
 from edge_runtime.errors import DataError
 from edge_runtime.frame import Image
@@ -15,7 +17,9 @@ from edge_runtime.states import INSULATOR, UNKNOWN
 
 CELL = 8  # pixels per cell of the background map
 MOST_OBJECTS = 64
-_DOUBTFUL_BACKGROUND = 0.3
+_DOUBTFUL_BACKGROUND = 0.15
+_MOST_ENLARGED = 1.6
+_DAMPER = "damper"
 _Points = NDArray[np.float64]  # [K, 2]
 _Rect = tuple[int, int, int, int]
 
@@ -31,6 +35,19 @@ class _Scene:
         x1, y1 = np.maximum(np.ceil(points.max(0) / CELL), 0).astype(int)
         self.background[label, y0:y1, x0:x1] = 0
 
+    @property
+    def rect(self) -> _Rect:
+        return 0, 0, self.image.shape[1], self.image.shape[0]
+
+    def has_room(self, low: _Points, high: _Points) -> bool:
+        """Whether something new in this box would leave the objects recognisable."""
+        area = (high[0] - low[0]) * (high[1] - low[1])
+        for _, x0, y0, x1, y1, _, _ in self.objects:
+            overlap = max(min(x1, high[0]) - max(x0, low[0]), 0) * max(min(y1, high[1]) - max(y0, low[1]), 0)
+            if overlap > 0.25 * min((x1 - x0) * (y1 - y0), area):
+                return False
+        return True
+
 
 class Scenes:
     """Makes `image` [H, W, 3], `background` and `objects` [MOST_OBJECTS, 7].
@@ -38,8 +55,13 @@ class Scenes:
     An object is its class (-1 pads), its box, and its axis's angle and width (0 where it has none).
     """
 
-    def __init__(self, sets: Mapping[str, Sequence[LabelledPhoto]], classes: Sequence[str]) -> None:
-        self._classes = list(classes)
+    def __init__(
+        self,
+        sets: Mapping[str, Sequence[LabelledPhoto]],
+        classes: Sequence[str],
+        size: tuple[int, int] | None = None,
+    ) -> None:
+        self._classes, self._size = list(classes), size
         # Fully labelled photos teach the most, so they are drawn as a set of their own.
         self._photos = Pool(
             {
@@ -62,22 +84,18 @@ class Scenes:
     def sample(self, rng: np.random.Generator, progress: float) -> dict[str, NDArray[np.generic]]:
         """Late in training, scenes are as large and as plain as the frames of a real run."""
         late = progress > 0.85
-        width, height = (640, 384) if late else (448, 320)
+        width, height = self._size or ((640, 384) if late else (448, 320))
         cells = (len(self._classes), height // CELL, width // CELL)
         scene = _Scene(np.empty((height, width, 3), np.uint8), np.ones(cells, np.float32))
-        if rng.random() < (0.25 if late else 0.45):
+        if rng.random() < (0.15 if late else 0.35):
             x = int(width * rng.uniform(0.35, 0.65)) // CELL * CELL
             for left, right in ((0, x), (x, width)):
                 y = int(height * rng.uniform(0.35, 0.65)) // CELL * CELL
                 for top, bottom in ((0, y), (y, height)):
-                    self._place(scene, (left, top, right, bottom), log_uniform(rng, 260, 720), rng)
+                    self._place(scene, (left, top, right, bottom), log_uniform(rng, 260, 1000), rng)
         else:
-            side = log_uniform(rng, 560, 860) if late else log_uniform(rng, 420, 900)
-            self._place(scene, (0, 0, width, height), side, rng)
-        if self._strings and rng.random() < 0.65:
-            for _ in range(rng.integers(2, 7)):
-                self._paste(scene, rng, decoy=False)
-                self._paste(scene, rng, decoy=True)
+            self._place(scene, scene.rect, log_uniform(rng, 440, 1700), rng)
+        self._furnish(scene, rng)
         image = scene.image
         if rng.random() < 0.15:
             image = np.asarray(cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.0)))
@@ -88,8 +106,58 @@ class Scenes:
             row[:] = item
         return {"image": image, "background": scene.background, "objects": objects}
 
+    def _furnish(self, scene: _Scene, rng: np.random.Generator) -> None:
+        image = scene.image
+        for draw, chance in ((clutter.caption, 0.12), (clutter.stripes, 0.25)):
+            if rng.random() < chance:
+                before = image.copy()
+                for _ in range(rng.integers(1, 4)):
+                    draw(image, rng)
+                for x0, y0, x1, y1 in np.array([item[1:5] for item in scene.objects], int).reshape(-1, 4):
+                    image[y0:y1, x0:x1] = before[y0:y1, x0:x1]
+        if rng.random() < 0.15:
+            clutter.lattice(image, rng.uniform(0, image.shape[1::-1]), log_uniform(rng, 6, 20), rng)
+        if self._strings and rng.random() < 0.45:
+            for _ in range(rng.integers(2, 6)):
+                self._paste(scene, rng, decoy=False)
+                self._paste(scene, rng, decoy=True)
+        if INSULATOR in self._classes and rng.random() < 0.4:
+            for _ in range(rng.integers(1, 5)):
+                sprite = rendered_string(int(rng.integers(VARIANTS)))
+                disc = log_uniform(rng, 5, 26) if rng.random() < 0.85 else log_uniform(rng, 26, 110)
+                self._hang(scene, sprite, INSULATOR, disc / sprite.disc, rng)
+        if _DAMPER in self._classes and rng.random() < 0.35:
+            for _ in range(rng.integers(1, 5)):
+                sprite = rendered_damper(int(rng.integers(VARIANTS)))
+                self._hang(
+                    scene, sprite, _DAMPER, log_uniform(rng, 14, 100) / np.ptp(sprite.outline[:, 0]), rng
+                )
+        for _, x0, y0, x1, y1, _, width in scene.objects:
+            if 6 < width < 60 and rng.random() < 0.1:
+                clutter.lattice(image, rng.uniform([x0, y0], [x1, y1]), min(width, 30), rng)
+
+    def _hang(
+        self, scene: _Scene, sprite: Sprite, label: str, scale: float, rng: np.random.Generator
+    ) -> None:
+        """A rendered object, on a conductor."""
+        linear = rotation(rng.uniform(0, 2 * np.pi) if rng.random() < 0.6 else rng.normal(0, 0.2)) * scale
+        shift = rng.uniform(0, scene.image.shape[1::-1]) - linear @ sprite.outline.mean(0)
+        outline, line = sprite.outline @ linear.T + shift, sprite.line @ linear.T + shift
+        if not scene.has_room(outline.min(0), outline.max(0)):
+            return
+        run = (line[1] - line[0]) / np.hypot(*(line[1] - line[0]))
+        is_string, thickness = label == INSULATOR, (sprite.disc or 3 * sprite.width) * scale
+        wire = np.array([line[1] if is_string else line[0] - run * rng.uniform(30, 500), line[1] + run * 500])
+        if not is_string or rng.random() < 0.6:
+            clutter.bar(scene.image, wire, thickness * rng.uniform(0.06, 0.13), clutter.steel(rng))
+        place(scene.image, sprite, np.c_[linear, shift], rng.uniform(0.3, 0.8))
+        axis = np.c_[sprite.line, [sprite.width] * 2].astype(np.float32) if is_string else None
+        box = np.r_[outline.min(0), outline.max(0)].astype(np.float32)
+        self._add(scene, Annotation(label, box, axis=axis), outline, linear, scene.rect)
+
     def _place(self, scene: _Scene, rect: _Rect, long_side: float, rng: np.random.Generator) -> None:
         photo = self._photos.draw(rng)
+        long_side = min(long_side, _MOST_ENLARGED * max(photo.width, photo.height))
         x0, y0, x1, y1 = rect
         size, whole = np.array([x1 - x0, y1 - y0]), np.array([photo.width, photo.height])
         # A turned box says little about a long, thin object, so only outlined photos turn freely.
@@ -102,7 +170,7 @@ class Scenes:
         reach = np.minimum(np.abs(np.linalg.inv(linear)) @ size / 2, whole / 2) * 0.9
         centre = rng.uniform(reach, whole - reach)
         wanted = [a for a in photo.annotations if not a.crowd and a.label in self._classes]
-        if wanted and rng.random() < 0.7:
+        if wanted and rng.random() < 0.65:
             focus = wanted[rng.integers(len(wanted))].box.reshape(2, 2).mean(0)
             centre = np.clip(focus + rng.uniform(-0.6, 0.6, 2) * reach, reach, whole - reach)
         shift = size / 2 - linear @ centre
@@ -140,20 +208,20 @@ class Scenes:
         assert string.axis is not None
         along = string.axis[-1, :2] - string.axis[0, :2]
         length, source_width = np.hypot(*along), string.axis[:, 2].mean()
-        scale = min(log_uniform(rng, 4, 20) / source_width, log_uniform(rng, 36, 260) / length)
-        scale = min(max(scale, 4 / source_width), 240 / length)
+        scale = min(log_uniform(rng, 5, 30) / source_width, log_uniform(rng, 40, 400) / length)
+        scale = min(max(scale, 4 / source_width), 0.7 * min(scene.image.shape[:2]) / length)
         linear = rotation(rng.uniform(0, 2 * np.pi)) * scale
         outline = _outline(string, 0.0) @ linear.T
         corner = outline.min(0) - 2
         width, height = (int(side) for side in np.ptp(outline, axis=0) + 5)
+        if width >= scene.image.shape[1] or height >= scene.image.shape[0]:
+            return
         x, y = (
             int(rng.integers(scene.image.shape[1] - width)),
             int(rng.integers(scene.image.shape[0] - height)),
         )
-        for _, x0, y0, x1, y1, _, _ in scene.objects:
-            overlap = max(min(x1, x + width) - max(x0, x), 0) * max(min(y1, y + height) - max(y0, y), 0)
-            if overlap > 0.25 * min((x1 - x0) * (y1 - y0), width * height):
-                return
+        if not scene.has_room(np.array([x, y]), np.array([x + width, y + height])):
+            return
         shift = -corner
         if decoy:
             photo = self._photos.draw(rng)

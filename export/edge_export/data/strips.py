@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_export.data import clutter
 from edge_export.data.missing_caps import erase_disc
 from edge_export.data.photos import Pool, compress, log_uniform, recolour, rotation, warp
+from edge_export.data.rendered import VARIANTS, place, rendered_string
 from edge_export.models.compact_state import STRIDE
 from edge_runtime.datasets.labels import Annotation, LabelledPhoto
 from edge_runtime.errors import DataError
@@ -19,7 +21,8 @@ _WIDTH, _HEIGHT = 160, 96
 _CELLS = (np.mgrid[: _HEIGHT // STRIDE, : _WIDTH // STRIDE][::-1].transpose(1, 2, 0) + 0.5) * STRIDE  # x, y
 # A set that does not label a fault rarely has it. At full weight the model would learn the source instead.
 _UNLABELLED_WEIGHT = 0.25
-_CLEAR_PX, _HOPELESS_PX = 15, 8  # real detail across a string; between the two, clarity is not taught
+_RENDERED = 0.15
+_CLEAR_PX, _HOPELESS_PX = 12, 7  # real detail across a string; between the two, clarity is not taught
 _String = tuple[LabelledPhoto, Annotation]
 
 
@@ -61,6 +64,8 @@ class Strips:
             )
 
     def sample(self, rng: np.random.Generator, progress: float) -> dict[str, NDArray[np.generic]]:
+        if self._scenery and rng.random() < _RENDERED:
+            return self._rendered_sample(rng)
         kind = rng.random()
         if kind < 0.09 and self._scenery:
             return self._scenery_sample(rng)
@@ -80,13 +85,27 @@ class Strips:
             and rng.random() < 0.9
         ):
             self._edit(image, photo, window, on_string, (target, weight), rng)
-        image, detail = _degrade(recolour(image, rng, any_hue=0.3), window, rng)
-        if detail < _CLEAR_PX:
-            weight *= max(detail - _HOPELESS_PX, 0) / (_CLEAR_PX - _HOPELESS_PX)
-        target[-1] = on_string * (detail >= _CLEAR_PX and string.state != UNKNOWN)
-        sure = 0.5 if string.state == UNKNOWN else float(detail >= _CLEAR_PX)
-        weight[-1] = on_string * (1.0 if detail <= _HOPELESS_PX else sure)
-        return {"image": image, "target": target, "weight": weight}
+        return _finish(image, string, window, (target, weight), rng)
+
+    def _rendered_sample(self, rng: np.random.Generator) -> dict[str, NDArray[np.generic]]:
+        sprite = rendered_string(int(rng.integers(VARIANTS)))
+        box = np.r_[sprite.outline.min(0), sprite.outline.max(0)].astype(np.float32)
+        axis = np.c_[sprite.line, [sprite.width] * 2].astype(np.float32)
+        string, gaps = Annotation(INSULATOR, box, axis=axis), np.tile(sprite.gaps, 2).astype(np.float32)
+        window = _choose_window(
+            string, Annotation("", gaps[0]) if len(gaps) and rng.random() < 0.7 else None, rng
+        )
+        ground = self._scenery_sample(rng, plain=True)
+        image, target, weight = np.asarray(ground["image"], np.uint8), self._blank(), self._blank()
+        weight += np.asarray(ground["weight"], np.float32)
+        place(image, sprite, window.matrix, rng.uniform(0.4, 1.2))
+        for gap in sprite.gaps @ window.matrix[:, :2].T + window.matrix[:, 2]:
+            radii = np.array([0.4, 0.5]) * sprite.disc * window.width / window.detail
+            distance = np.linalg.norm((_CELLS - gap) / np.maximum(radii, STRIDE), axis=-1)
+            weight[:, distance < 1.6] = 0
+            if "missing_cap" in self._classes:
+                _mark(target, weight, self._classes.index("missing_cap"), distance)
+        return _finish(image, string, window, (target, weight), rng)
 
     def _blank(self) -> NDArray[np.float32]:
         return np.zeros((len(self._classes) + 1, *_CELLS.shape[:2]), np.float32)
@@ -149,7 +168,9 @@ class Strips:
             weight[:, distance < 1.6] = 0
             _mark(target, weight, self._classes.index("missing_cap"), distance)
 
-    def _scenery_sample(self, rng: np.random.Generator) -> dict[str, NDArray[np.generic]]:
+    def _scenery_sample(
+        self, rng: np.random.Generator, plain: bool = False
+    ) -> dict[str, NDArray[np.generic]]:
         """What a false detection shows: nothing to judge, and no fault."""
         photo = self._scenery.draw(rng)
         level = rng.random() < 0.5  # horizons, roofs and fences are what most resemble a string
@@ -160,8 +181,36 @@ class Strips:
         for a in photo.annotations:
             if a.label == INSULATOR:
                 weight[:, ((cells > a.box[:2] - 8) & (cells < a.box[2:] + 8)).all(-1)] = 0
-        image = recolour(warp(photo, np.c_[linear, shift], (_WIDTH, _HEIGHT)), rng)
+        image = recolour(warp(photo, np.c_[linear, shift], (_WIDTH, _HEIGHT), mirror=True), rng)
+        if not plain and rng.random() < 0.3:
+            (clutter.caption if rng.random() < 0.5 else clutter.stripes)(image, rng)
         return {"image": image, "target": self._blank(), "weight": weight}
+
+
+def _finish(
+    image: Image,
+    string: Annotation,
+    window: _Window,
+    maps: tuple[NDArray[np.float32], NDArray[np.float32]],
+    rng: np.random.Generator,
+) -> dict[str, NDArray[np.generic]]:
+    """Spoils the view, and teaches what can still be seen in it."""
+    (target, weight), on_string = maps, _on_string(string, window)
+    if rng.random() < 0.12:  # steel in front hides a disc, but is no fault
+        before = image.copy()
+        clutter.lattice(image, window.anchor + rng.normal(0, 40, 2), window.width, rng)
+        hidden = cv2.resize(
+            (image != before).any(2).astype(np.float32), target.shape[:0:-1], interpolation=cv2.INTER_AREA
+        )
+        if (hidden * target[:-1]).sum() > 0.3 * target[:-1].sum():
+            image = before
+    image, detail = _degrade(recolour(image, rng, any_hue=0.3), window, rng)
+    if detail < _CLEAR_PX:
+        weight *= max(detail - _HOPELESS_PX, 0) / (_CLEAR_PX - _HOPELESS_PX)
+    target[-1] = on_string * (detail >= _CLEAR_PX and string.state != UNKNOWN)
+    sure = 0.5 if string.state == UNKNOWN else float(detail >= _CLEAR_PX)
+    weight[-1] = on_string * (1.0 if detail <= _HOPELESS_PX else sure)
+    return {"image": image, "target": target, "weight": weight}
 
 
 def _mark(
@@ -203,7 +252,7 @@ def _degrade(image: Image, window: _Window, rng: np.random.Generator) -> tuple[I
     """Distance, defocus or shake; and about how many pixels of real detail then cross the string."""
     detail, kind = window.detail, rng.random()
     if kind < 0.45:
-        detail = min(detail, log_uniform(rng, 4, 9) if kind < 0.04 else log_uniform(rng, 15, 60))
+        detail = min(detail, log_uniform(rng, 4, 8) if kind < 0.04 else log_uniform(rng, 12, 60))
         scale = min(detail / window.width, 1.0)
         small = np.asarray(
             cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import box_iou, complete_box_iou_loss
+from torchvision.ops import complete_box_iou_loss
 
 from edge_export.data.scenes import CELL
 from edge_export.models.compact import Dense, decode, places
@@ -17,12 +17,9 @@ def detection_loss(network: nn.Module, batch: Mapping[str, Tensor]) -> dict[str,
     raw = network(batch["image"]).float()
     at = places(*batch["image"].shape[1:3]).to(raw.device)
     dense = decode(raw.transpose(1, 2), at)
-    matches = [
-        _assign(Dense(*(column[i].detach() for column in dense)), objects[objects[:, 0] >= 0], at)
-        for i, objects in enumerate(batch["objects"])
-    ]
-    image = torch.cat([torch.full_like(match[0], i) for i, match in enumerate(matches)])
-    place, objects, quality, boost = (torch.cat(column) for column in zip(*matches, strict=True))
+    most = int((batch["objects"][..., 0] >= 0).sum(1).amax().clamp(min=1))
+    with torch.no_grad():
+        image, place, objects, quality, boost = _assign(dense, batch["objects"][:, :most], at)
     label = objects[:, 0].long()
     share = quality * boost
     total = share.sum().clamp(min=1)
@@ -49,30 +46,35 @@ def detection_loss(network: nn.Module, batch: Mapping[str, Tensor]) -> dict[str,
 
 
 def _assign(dense: Dense, objects: Tensor, at: Tensor) -> tuple[Tensor, ...]:
-    """The places [P] that answer for one image's objects, with each one's object [P, 7], score and weight."""
-    if not len(objects):
-        return at.new_zeros(0, dtype=torch.long), objects, at.new_zeros(0), at.new_zeros(0)
-    overlap = box_iou(objects[:, 1:5], dense.boxes)  # [N, A]
-    scores = dense.logits.sigmoid().T[objects[:, 0].long()]
+    """For each prediction [P] that answers for an object: its image, place, object [7], score and weight."""
+    overlap = _iou(objects[:, :, None, 1:5], dense.boxes[:, None])  # [B, N, A]
+    labels = objects[..., :1].long().clamp(min=0).expand_as(overlap)
+    scores = dense.logits.sigmoid().transpose(1, 2).gather(1, labels)
     alignment = (scores.sqrt() * overlap**4 + 1e-12) * _on_object(objects, at)
-    chosen = alignment >= alignment.topk(_PER_OBJECT, 1).values[:, -1:].clamp(min=1e-13)
-    claim, owner = ((overlap + 1e-6) * chosen).max(0)
-    place = claim.nonzero()[:, 0]
-    owner = owner[place]
-    best = (overlap * chosen).amax(1).clamp(min=0.2)
-    quality = (alignment[owner, place] / alignment.amax(1)[owner]).sqrt() * best[owner]
+    chosen = alignment >= alignment.topk(_PER_OBJECT, 2).values[..., -1:].clamp(min=1e-13)
+    claim, owner = ((overlap + 1e-6) * chosen).max(1)
+    image, place = claim.nonzero().unbind(1)
+    owner = owner[image, place]
+    best = (overlap * chosen).amax(2).clamp(min=0.2)
+    quality = (alignment[image, owner, place] / alignment.amax(2)[image, owner]).sqrt() * best[image, owner]
     # A small object has few places, and would otherwise count for a fraction of a large one.
-    boost = (4 / torch.zeros_like(best).index_add(0, owner, quality)).clamp(1, 3)
-    return place, objects[owner], quality, boost[owner]
+    boost = (4 / torch.zeros_like(best).index_put((image, owner), quality, accumulate=True)).clamp(1, 3)
+    return image, place, objects[image, owner], quality, boost[image, owner]
+
+
+def _iou(first: Tensor, second: Tensor) -> Tensor:
+    (a, b, c, d), (e, f, g, h) = first.unbind(-1), second.unbind(-1)
+    shared = (c.minimum(g) - a.maximum(e)).clamp(min=0) * (d.minimum(h) - b.maximum(f)).clamp(min=0)
+    return shared / ((c - a) * (d - b) + (g - e) * (h - f) - shared).clamp(min=1e-6)
 
 
 def _on_object(objects: Tensor, at: Tensor) -> Tensor:
-    """[N, A]: most of a diagonal string's box is background, so its places must lie on its axis."""
-    _, x0, y0, x1, y1, angle, width = objects[:, :, None].unbind(1)
+    """[B, N, A]: most of a diagonal string's box is background, so its places must lie on its axis."""
+    label, x0, y0, x1, y1, angle, width = objects[..., None].unbind(2)
     dx, dy = at[:, 0] - (x0 + x1) / 2, at[:, 1] - (y0 + y1) / 2
     slack = 0.6 * at[:, 2].clamp(max=16)
     in_box = (dx.abs() < torch.maximum(0.4 * (x1 - x0), slack)) & (
         dy.abs() < torch.maximum(0.4 * (y1 - y0), slack)
     )
     on_axis = (dy * angle.cos() - dx * angle.sin()).abs() < torch.maximum(width / 2, 0.6 * at[:, 2])
-    return in_box & (on_axis | (width == 0))
+    return (label >= 0) & in_box & (on_axis | (width == 0))
