@@ -1,5 +1,6 @@
 """What a detector found in one frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,8 +21,14 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def where(self, keep: NDArray[np.bool_]) -> "Detections":
+    def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> "Detections":
         return Detections(self.boxes[keep], self.scores[keep], self.labels[keep], self.axes[keep])
+
+
+def joined(parts: Sequence[Detections]) -> Detections:
+    """In the order given, so no longer highest first."""
+    columns = zip(*((part.boxes, part.scores, part.labels, part.axes) for part in parts), strict=True)
+    return Detections(*map(np.concatenate, columns))
 
 
 def areas(boxes: Floats) -> Floats:
@@ -50,17 +57,17 @@ def share_inside(first: Floats, second: Floats) -> Floats:
     return np.asarray(intersections(first, second) / np.maximum(areas(first)[:, None], 1e-9))
 
 
-def same_string(first: Floats, second: Floats) -> NDArray[np.bool_]:
+def same_string(first: Floats, second: Floats, overlap: float = 0.4) -> NDArray[np.bool_]:
     """Whether [N, M] two axes are views of one string: the shorter lies on the longer, and overlaps it."""
     first_longer = _lengths(first)[:, None] >= _lengths(second)
-    return np.where(first_longer, _lies_on(second, first).T, _lies_on(first, second))
+    return np.where(first_longer, _lies_on(second, first, overlap).T, _lies_on(first, second, overlap))
 
 
 def _lengths(axes: Floats) -> Floats:
     return np.asarray(np.maximum(np.hypot(axes[:, 2] - axes[:, 0], axes[:, 3] - axes[:, 1]), 1e-6))
 
 
-def _lies_on(parts: Floats, wholes: Floats) -> NDArray[np.bool_]:
+def _lies_on(parts: Floats, wholes: Floats, overlap: float) -> NDArray[np.bool_]:
     length, width = _lengths(wholes), wholes[:, 4]
     cos, sin = ((wholes[:, 2:4] - wholes[:, :2]) / length[:, None]).T
     x, y = (
@@ -71,4 +78,4 @@ def _lies_on(parts: Floats, wholes: Floats) -> NDArray[np.bool_]:
     shared = np.minimum(along.max(0), length) - np.maximum(along.min(0), 0)
     ratio = parts[:, 4:] / np.maximum(width, 1e-6)
     on_line = (aside.mean(0) < 0.55 * width) & (aside.max(0) < width)
-    return np.asarray(on_line & (shared > 0.4 * _lengths(parts)[:, None]) & (ratio > 0.4) & (ratio < 2.5))
+    return np.asarray(on_line & (shared > overlap * _lengths(parts)[:, None]) & (ratio > 0.4) & (ratio < 2.5))

@@ -12,3 +12,4 @@ PrecisionOption = Annotated[
     Literal["auto", "fp32", "fp16", "int8"],
     Option(help="auto picks the fastest that the back end, the processor and the model allow."),
 ]
+ModelOption = Annotated[str, Option(help="A model's name, or a bundle's folder.")]

@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Exit, Option
 
 from edge_runtime.bundles.bundle import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR
 from edge_runtime.cli.closing import closing_tables
-from edge_runtime.cli.options import BackendOption, PrecisionOption
+from edge_runtime.cli.options import BackendOption, ModelOption, PrecisionOption
 from edge_runtime.cli.shell import INCOMPLETE, console, launch, notices, say
 from edge_runtime.inspection import DETECT_RATE, Inspection, inspect
 
@@ -31,8 +31,8 @@ def run(
     out: Annotated[
         Path | None, Option(help="The run's folder.", show_default="a new one under runs/")
     ] = None,
-    detector: Annotated[str, Option(help="A model's name, or a bundle's folder.")] = DEFAULT_DETECTOR,
-    classifier: Annotated[str, Option(help="A model's name, or a bundle's folder.")] = DEFAULT_CLASSIFIER,
+    detector: ModelOption = DEFAULT_DETECTOR,
+    classifier: ModelOption = DEFAULT_CLASSIFIER,
     backend: BackendOption = "auto",
     precision: PrecisionOption = "auto",
     confidence: Annotated[

@@ -26,14 +26,14 @@ class _Notices(logging.Handler):
         say(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else None)
 
 
-def launch(command: Callable[..., None]) -> None:
+def launch(command: Callable[..., None], needs_arguments: bool = True) -> None:
     for package in ("edge_runtime", "edge_export", "edge_bench"):
         logger = logging.getLogger(package)
         logger.handlers = [_Notices()]
         logger.setLevel(logging.INFO)
         logger.propagate = False
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command(no_args_is_help=True)(command)
+    app.command(no_args_is_help=needs_arguments)(command)
     try:
         app()
     except (EdgeError, OSError) as error:

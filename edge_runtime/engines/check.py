@@ -33,11 +33,12 @@ class Gap:
         return f"{self.score:.3f} in a score and {self.box:.1%} of a box"
 
 
-TOLERANCES = {"fp16": Gap(0.05, 0.05), "int8": Gap(0.35, 0.35)}
+TOLERANCES = {"fp32": Gap(0.02, 0.02), "fp16": Gap(0.05, 0.05), "int8": Gap(0.35, 0.35)}
 
 
 def gap(expected: Arrays, got: Arrays) -> Gap:
-    if not got or any(name not in expected or expected[name].shape != got[name].shape for name in got):
+    got = {name: got[name] for name in expected.keys() & got.keys()}  # OpenVINO adds aliases
+    if not got or any(expected[name].shape != value.shape for name, value in got.items()):
         return Gap(np.inf, np.inf)
     if not all(np.isfinite(value).all() for value in got.values()):
         return Gap(np.nan, np.nan)

@@ -2,6 +2,7 @@
 
 import queue
 
+import numpy as np
 import openvino as ov
 
 from edge_runtime.engines.engine import Arrays, Backend
@@ -13,6 +14,8 @@ from edge_runtime.processor import has_int8_dot_product
 class _Runner:
     def __init__(self, graph: bytes) -> None:
         self.lanes = cpu_lanes()
+        # pybind11 sets numpy up on first use, and deadlocks if two lanes do so at once.
+        _ = ov.Tensor(np.zeros(1, np.uint8), shared_memory=True).data
         core = ov.Core()
         self.device = str(core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
         settings = {

@@ -39,7 +39,7 @@ def build_plan(trt: Any, graph: bytes, timings: bytes = b"") -> tuple[bytes, byt
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, logger(trt))
     if not parser.parse(graph):
-        causes = "; ".join(parser.get_error(i).desc() for i in range(parser.num_errors))
+        causes = "; ".join(problem.desc() for problem in map(parser.get_error, range(parser.num_errors)))
         raise BackendError(f"TensorRT cannot parse the graph ({causes}). Export the model again.")
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)

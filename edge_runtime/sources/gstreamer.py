@@ -1,5 +1,6 @@
 """A Jetson's decoder, through GStreamer. FFmpeg still reads the file, so times and damage mean the same."""
 
+import ctypes
 from importlib import import_module
 from typing import Any
 
@@ -20,6 +21,9 @@ _SAME_LEVELS = 3.0
 
 
 def import_gstreamer() -> tuple[Any, Any]:
+    # GStreamer makes libunwind global. Unless GCC's unwinder is there first, a C++ library that is
+    # loaded later, such as an inference back end, aborts at its first exception.
+    ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
     try:
         gi = import_module("gi")
         gi.require_versions({"Gst": "1.0", "GstVideo": "1.0"})
@@ -76,9 +80,9 @@ class Nvv4l2:
             self._push(packet)
         decoded = []
         while sample := self._pull(wait=packet is None or len(self._queued) > _MOST_QUEUED):
-            sent = self._queued.pop(sample.get_buffer().pts, None)
-            if sent is None:
-                raise HardwareError("it lost a frame's time")
+            if sample.get_buffer().pts != min(self._queued, default=None):
+                raise HardwareError("it skipped a frame, or lost its time")
+            sent = self._queued.pop(sample.get_buffer().pts)
             if not sent.is_discard:  # the part before an edit list's start
                 decoded.append(Decoded(sent.pts, self._checked(self._picture(sample))))
         if packet is None and self._queued:

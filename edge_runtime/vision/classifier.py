@@ -63,11 +63,8 @@ class Classifier:
         self, picture: Pixels, axes: Sequence[Floats], boxes: Sequence[Sequence[float]]
     ) -> list[Reading]:
         """Such a model gives one score per fault, so the fault's place is the whole box."""
-        manifest, (width, height) = self.manifest, self.manifest.input_size
-        stretches = (
-            np.array([[(x1 - x0) / width, 0, x0], [0, (y1 - y0) / height, y0]]) for x0, y0, x1, y1 in boxes
-        )
-        calls = [self.engine.submit(Canvas(picture, stretch, manifest.input_size)) for stretch in stretches]
+        manifest = self.manifest
+        calls = [self.engine.submit(stretch(picture, box, manifest)) for box in boxes]
         readings = []
         for call, axis, box in zip(calls, axes, boxes, strict=True):
             *peaks, clarity = call.result().outputs["maps"].max((1, 2)).tolist()
@@ -124,6 +121,13 @@ def straighten(picture: Pixels, axis: Floats, manifest: StateManifest) -> Strip:
     windows = [(x, 0) for x in range(0, total - _OVERLAP, window - _OVERLAP)]
     return Strip(
         Canvas(picture, to_frame, (total, height)), windows, ((total - span) / 2, (total + span) / 2)
+    )
+
+
+def stretch(picture: Pixels, box: Sequence[float], manifest: StateManifest) -> Canvas:
+    (x0, y0, x1, y1), (width, height) = box, manifest.input_size
+    return Canvas(
+        picture, np.array([[(x1 - x0) / width, 0, x0], [0, (y1 - y0) / height, y0]]), (width, height)
     )
 
 

@@ -16,6 +16,7 @@ from edge_runtime.vision.merging import Sighted, merge
 from edge_runtime.vision.tiling import levels
 
 _VOTING_IOU = 0.6
+_FAINT = 0.08  # a score this low still adds to what another level saw
 _CUT_MARGIN = 6  # input pixels
 _MOST_OBJECTS = 100  # in one pass
 
@@ -62,8 +63,10 @@ class Detector:
         return Pending(passes, transposed)
 
     def collect(self, pending: Pending, confidence: float) -> Detections:
-        sighted = [self._sighted(item, pending.transposed, confidence) for item in pending.passes]
-        return merge(sighted, self._string, self.manifest.nms_iou, confidence)
+        floor = confidence if len(pending.passes) == 1 else min(confidence, _FAINT)
+        sighted = [self._sighted(item, pending.transposed, floor) for item in pending.passes]
+        found = merge(sighted, self._string, self.manifest.nms_iou)
+        return found.where(found.scores >= confidence)
 
     def _sighted(self, item: _Pass, transposed: bool, confidence: float) -> Sighted:
         outputs, canvas = item.call.result().outputs, item.canvas

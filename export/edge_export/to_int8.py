@@ -1,5 +1,6 @@
-"""The INT8 graph for CPUs: ONNX with explicit quantisation, calibrated on training samples."""
+"""The INT8 graphs: ONNX with explicit quantisation, calibrated on training samples."""
 
+import copy
 import logging
 import tempfile
 from collections.abc import Iterable
@@ -20,23 +21,27 @@ class _Calibration:
         return next(self._inputs, None)
 
 
-def to_int8(model: onnx.ModelProto, images: Iterable[Image]) -> bytes:
-    """Quantises what goes into the convolutions of an FP32 graph, so boxes and scores are never rounded."""
+def to_int8(model: onnx.ModelProto, images: Iterable[Image], for_gpu: bool) -> bytes:
+    """Quantises what goes into the convolutions of an FP32 graph, so boxes and scores are never rounded.
+
+    TensorRT takes only signed, symmetric values; a CPU gets twice the levels from unsigned ones.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "int8.onnx")
         logging.disable(logging.WARNING)  # advice to pre-process, which the exporter has done
         try:
             quantization.quantize_static(
-                model,
+                copy.deepcopy(model),  # the quantiser edits it
                 path,
                 _Calibration(images),
                 op_types_to_quantize=["Conv"],
                 per_channel=True,
                 # 7-bit weights cannot saturate on CPUs without VNNI, so every CPU gives the same answer.
-                reduce_range=True,
-                activation_type=quantization.QuantType.QUInt8,
+                reduce_range=not for_gpu,
+                activation_type=quantization.QuantType.QInt8 if for_gpu else quantization.QuantType.QUInt8,
                 extra_options={
                     "OpTypesToExcludeOutputQuantization": ["Conv"],
+                    "ActivationSymmetric": for_gpu,
                     "QuantizeBias": False,
                     "CalibMovingAverage": True,
                 },

@@ -1,0 +1,37 @@
+"""edge-doctor"""
+
+from typing import Annotated
+
+import msgspec
+from typer import Exit, Option
+
+from edge_runtime.bundles.bundle import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR
+from edge_runtime.cli.options import BackendOption, ModelOption, PrecisionOption
+from edge_runtime.cli.shell import FAILED, console, launch
+from edge_runtime.doctor import examine
+
+_STYLES = {"ok": None, "note": "yellow", "fault": "red"}
+
+
+def doctor(
+    detector: ModelOption = DEFAULT_DETECTOR,
+    classifier: ModelOption = DEFAULT_CLASSIFIER,
+    backend: BackendOption = "auto",
+    precision: PrecisionOption = "auto",
+    self_test: Annotated[bool, Option(help="Build both engines, and check their answers.")] = True,
+    json: Annotated[bool, Option("--json", help="Print JSON instead of lines.")] = False,
+) -> None:
+    """Show what a run will use and what is missing, and build the engines before take-off."""
+    checks = []
+    for check in examine([detector, classifier], backend, precision, self_test):
+        checks.append(check)
+        if not json:
+            line = f"{check.status:6}{check.subject:14} {check.detail}"
+            console.print(line, style=_STYLES[check.status], soft_wrap=True)
+    if json:
+        print(msgspec.json.format(msgspec.json.encode(checks).decode()))
+    raise Exit(FAILED if any(check.status == "fault" for check in checks) else 0)
+
+
+def main() -> None:
+    launch(doctor, needs_arguments=False)
