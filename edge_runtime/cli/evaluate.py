@@ -17,12 +17,12 @@ from edge_runtime.evaluation.tables import as_json, cell, tables
 def score(
     bundle: Annotated[str, Argument(help="compact, compact-state, or a folder made by edge-export.")],
     data: Annotated[
-        Path, Option(help="A COCO file, a folder with images/ and val.json, or a folder of those.")
+        Path, Option(help="Photos with COCO, VOC, YOLO or LabelMe labels, or class folders of crops.")
     ],
     classifier: Annotated[
         str | None, Option(help="Also judge the detector's strings with this state model, as edge-run does.")
     ] = None,
-    split: Annotated[str, Option(help="Which files to read: SPLIT.json and *_SPLIT.json.")] = "val",
+    split: Annotated[str, Option(help="val, test, train, all, or the SPLIT of SPLIT.json.")] = "val",
     only: Annotated[
         list[str] | None, Option("--set", metavar="NAME", help="Score only this set. May be repeated.")
     ] = None,

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from edge_runtime.bundles.manifest import DetectorManifest
-from edge_runtime.datasets.coco import Labelling
 from edge_runtime.datasets.labels import LabelledPhoto, Sets, boxes_of
 from edge_runtime.datasets.metrics import AP_IOU, Curve, detection_curve, in_crowd, match, share, share_true
+from edge_runtime.datasets.sets import Labelling
 from edge_runtime.detections import Detections, Floats, areas, iou
 from edge_runtime.evaluation.results import (
     MISSED,

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from edge_runtime.bundles.bundle import Bundle
 from edge_runtime.bundles.manifest import DetectorManifest, Manifest, StateManifest
-from edge_runtime.datasets.coco import Labelling, merged, read_labellings
 from edge_runtime.datasets.metrics import share
+from edge_runtime.datasets.sets import Labelling, merged, read_labellings
 from edge_runtime.engines.selection import open_engine
 from edge_runtime.errors import BundleError, DataError
 from edge_runtime.evaluation import observing, states
+from edge_runtime.evaluation.axes import require_strings, with_axes
 from edge_runtime.evaluation.objects import Objects
 from edge_runtime.evaluation.readings import Readings
 from edge_runtime.evaluation.report import write_report
@@ -37,6 +38,8 @@ def evaluate(
         raise BundleError(f"{bundle.folder} is a classifier. With --classifier, name a detector first.")
     judge = classifier.expect(StateManifest) if classifier else None
     labellings = _chosen(read_labellings(data, split), only)
+    if judge or isinstance(bundle.manifest, StateManifest):
+        require_strings(merged(labellings))
     if out:
         out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as engines:
@@ -52,7 +55,7 @@ def evaluate(
             result, details = _of_detector(result, Detector(bundle.manifest, engine), second, labellings)
         else:
             alone = Classifier(bundle.expect(StateManifest).manifest, engine)
-            result, details = _of_classifier(result, alone, labellings)
+            result, details = _of_classifier(result, alone, with_axes(labellings, engine.backend))
     if not result.scores and not result.faults:
         raise DataError(f"{data} labels none of {', '.join(bundle.manifest.classes)}. Check the class names.")
     if out:

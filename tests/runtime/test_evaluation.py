@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_runtime.bundles.bundle import open_bundle
-from edge_runtime.datasets.coco import read_coco, read_sets
 from edge_runtime.datasets.labels import Annotation, LabelledPhoto
 from edge_runtime.datasets.metrics import average_precision, roc_auc
+from edge_runtime.datasets.sets import read_sets
 from edge_runtime.errors import DataError
 from edge_runtime.evaluation import evaluate
 
@@ -63,16 +63,16 @@ def test_a_second_file_relabels_its_photos_and_casts_doubt_on_the_rest(data):
 def test_a_byte_order_mark_and_untidy_class_names_change_nothing(data):
     text = (data / "val.json").read_text().replace('"insulator"', '" Insulator "')
     (data / "val.json").write_text(text, "utf-8-sig")
-    assert len(read_coco(data / "val.json")[0].strings()) == 2
+    assert len(read_sets(data / "val.json", "val")["set"][0].strings()) == 2
 
 
 def test_a_missing_or_resized_photo_is_named(data):
     (data / "val.json").write_text((data / "val.json").read_text().replace("960", "961"))
     with pytest.raises(DataError, match=r"0\.jpg is 960x540"):
-        read_coco(data / "val.json")[0].read()
+        read_sets(data / "val.json", "val")["set"][0].read()
     (data / "images/1.jpg").unlink()
     with pytest.raises(DataError, match=r"1\.jpg, which does not exist"):
-        read_coco(data / "val.json")
+        read_sets(data, "val")
 
 
 def test_any_value_in_any_field_is_read_or_refused_clearly(data):
@@ -88,7 +88,7 @@ def test_any_value_in_any_field_is_read_or_refused_clearly(data):
         row[list(row)[field % len(row)]] = value
         (data / "val.json").write_text(json.dumps(coco))
         with suppress(DataError):
-            assert len(read_coco(data / "val.json")) == 3
+            assert len(read_sets(data / "val.json", "val")["set"]) == 3
 
     check()
 

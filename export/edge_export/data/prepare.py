@@ -2,9 +2,18 @@
 
 from pathlib import Path
 
-from edge_runtime.datasets.coco import read_sets
+from edge_export.data.fault_places import with_fault_boxes
 from edge_runtime.datasets.labels import LabelledPhoto
+from edge_runtime.datasets.sets import merged, read_labellings
+from edge_runtime.datasets.splits import TRAIN
+from edge_runtime.evaluation.axes import require_strings, with_axes
+
+# It comes with the train extra, needs no engine built, and leaves CUDA untouched before the loader forks.
+_BACKEND = "onnxruntime"
 
 
 def training_sets(data: Path) -> dict[str, list[LabelledPhoto]]:
-    return read_sets(data, "train")
+    """Checked, and given what users' labels lack: the axes of strings, and where crops are faulty."""
+    labellings = read_labellings(data, TRAIN)
+    require_strings(merged(labellings))
+    return with_fault_boxes(merged(with_axes(labellings, _BACKEND)), _BACKEND)
