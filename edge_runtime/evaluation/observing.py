@@ -58,7 +58,7 @@ def read_strings(
 ) -> list[Reading]:
     """Along their labelled axes."""
     axes = [np.r_[s.axis[0, :2], s.axis[-1, :2], s.axis[:, 2].mean()] for s in strings if s.axis is not None]
-    return classifier(photo.read(), axes) if axes else []
+    return classifier(photo.read(), axes, [s.box.tolist() for s in strings]) if axes else []
 
 
 def verdict_of(classifier: Classifier, reading: Reading) -> Verdict:
