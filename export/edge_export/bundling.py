@@ -18,7 +18,7 @@ from edge_export.to_int8 import to_int8
 from edge_export.to_onnx import to_onnx
 from edge_runtime.bundles.bundle import MANIFEST, open_bundle
 from edge_runtime.bundles.manifest import FORMAT, File, Graph, Manifest
-from edge_runtime.errors import OutputError
+from edge_runtime.errors import BundleError, OutputError
 from edge_runtime.evaluation import evaluate
 from edge_runtime.frame import Size
 
@@ -32,10 +32,18 @@ def export_bundle(checkpoint: Checkpoint, out: Path, size: Size | None, data: Pa
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise OutputError(f"{out} already exists. Choose another --out, or remove it.")
     recipe = checkpoint.recipe
-    if checkpoint.step < recipe.steps:
+    if checkpoint.unfitted:
+        raise BundleError(
+            f"This {recipe.model} has no classifier yet. Run its edge-train command to the end."
+        )
+    if not checkpoint.finished:
         _log.warning("This training is unfinished: step %d of %d.", checkpoint.step, recipe.steps)
-    kind = model_kind(recipe.model)
+    kind = model_kind(recipe.model, recipe.design)
     size = size or kind.input_size
+    if size != kind.input_size and not kind.resizable:
+        raise BundleError(
+            f"{recipe.model} takes only {kind.input_size[0]}x{kind.input_size[1]}. Leave out --size."
+        )
     # Graphs are made from the weights as they are stored, so exporting a bundle again reproduces it.
     stored = halved(checkpoint)
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -64,13 +72,13 @@ def export_bundle(checkpoint: Checkpoint, out: Path, size: Size | None, data: Pa
 def halved(checkpoint: Checkpoint) -> Checkpoint:
     """The weights as a bundle stores them."""
     recipe = checkpoint.recipe
-    exact = exact_names(model_kind(recipe.model).build(len(recipe.classes), False))
+    exact = exact_names(model_kind(recipe.model, recipe.design).build(len(recipe.classes), False))
     weights = {k: v.half() if v.ndim > 1 and k not in exact else v for k, v in checkpoint.weights.items()}
     return Checkpoint(recipe, checkpoint.step, weights, {})
 
 
 def _add_int8(folder: Path, manifest: Manifest, stored: Checkpoint, data: Path) -> None:
-    kind = model_kind(manifest.name)
+    kind = model_kind(manifest.name, stored.recipe.design)
     full = evaluate(open_bundle(folder), data, "val", "openvino", "fp32").mean
     samples, rng = kind.samples(training_sets(data), manifest.classes), np.random.default_rng(0)
     width, height = manifest.input_size

@@ -8,6 +8,7 @@ import safetensors
 from safetensors.torch import save
 from torch import Tensor
 
+from edge_export.design import PAPER_DESIGN, Design
 from edge_runtime.bundles.bundle import SHIPPED_NAMES, Bundle, open_bundle
 from edge_runtime.bundles.manifest import Manifest
 from edge_runtime.errors import BundleError
@@ -28,12 +29,14 @@ class Recipe(msgspec.Struct, frozen=True):
     rate: float
     seed: int
     init: str | None = None  # the name of the weights that it started from
+    design: Design = PAPER_DESIGN
 
 
 class _Header(msgspec.Struct):
     format: int
     recipe: Recipe
     step: int
+    unfitted: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,15 @@ class Checkpoint:
     step: int
     weights: dict[str, Tensor]  # the running average, which is what gets exported
     resume: dict[str, Tensor]  # live weights and optimiser state; empty once training has ended
+    unfitted: bool = False  # the model has a last fit to come, after its steps
+
+    @property
+    def finished(self) -> bool:
+        return self.step == self.recipe.steps and not self.unfitted
 
     def write(self, path: Path) -> None:
         tensors = {_WEIGHTS + name: value for name, value in self.weights.items()} | self.resume
-        header = msgspec.json.encode(_Header(FORMAT, self.recipe, self.step)).decode()
+        header = msgspec.json.encode(_Header(FORMAT, self.recipe, self.step, self.unfitted)).decode()
         write_atomically(
             path, save({k: v.detach().cpu().contiguous() for k, v in tensors.items()}, {"edge": header})
         )
@@ -62,7 +70,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise BundleError(f"{path} has checkpoint format {header.format}. Upgrade edge-runtime to open it.")
     weights = {k.removeprefix(_WEIGHTS): v for k, v in tensors.items() if k.startswith(_WEIGHTS)}
     resume = {k: v for k, v in tensors.items() if not k.startswith(_WEIGHTS)}
-    return Checkpoint(header.recipe, header.step, weights, resume)
+    return Checkpoint(header.recipe, header.step, weights, resume, header.unfitted)
 
 
 def find_checkpoint(source: str) -> Checkpoint:

@@ -13,7 +13,7 @@ from edge_runtime.frame import Size
 def static_graph(checkpoint: Checkpoint, size: Size, dtype: torch.dtype) -> StaticGraph:
     """The network runs in `dtype`; geometry and outputs are FP32. Move it with `.to(device)` only."""
     recipe = checkpoint.recipe
-    kind = model_kind(recipe.model)
+    kind = model_kind(recipe.model, recipe.design)
     network = kind.build(len(recipe.classes), False)
     network.load_state_dict(checkpoint.weights)
     return kind.graph(for_inference(network, dtype), size).eval()

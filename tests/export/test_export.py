@@ -19,7 +19,7 @@ def test_the_shipped_graph_equals_torch_on_the_shipped_weights(name):
     images = drawn.tower()[None, 110 : 110 + height, 130 : 130 + width].copy()
     with torch.no_grad():
         expected = bundle_graph(bundle, torch.float32)(torch.from_numpy(images))
-    outputs = open_engine(bundle, "onnxruntime").submit({"images": images}).result().outputs
+    outputs = open_engine(bundle, "onnxruntime").run(images[0])
     if name == "compact":
         assert outputs["scores"] == pytest.approx(expected[1].numpy(), abs=0.01)
         assert abs(outputs["boxes"][:10] - expected[0][0].numpy()).max(1).min() < 1

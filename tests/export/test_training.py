@@ -46,7 +46,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(name, labelled, 
 def test_fine_tuning_keeps_each_class_by_name():
     shipped = find_checkpoint("compact")
     network = starting_network(
-        Recipe("compact", ("clamp", "ring", "insulator"), {}, 1, 2, 1e-3, 0), "compact"
+        Recipe("compact", ("clamp", "ring", "insulator"), {}, 1, 2, 1e-3, 0), {}, shipped
     )
     old = shipped.weights["scores.0.weight"][shipped.recipe.classes.index("insulator")]
     assert torch.equal(network.state_dict()["scores.0.weight"][2], old.float())

@@ -7,12 +7,20 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from edge_export.cli.extra import require_train_extra
+from edge_export.cli.options import BackboneOption, WithoutOption, names
+from edge_export.design import Design
 from edge_runtime.cli.shell import launch, say
 from edge_runtime.frame import Size
 
 
 def export(
-    model: Annotated[str, Argument(help="A checkpoint from edge-train, a bundle, compact or compact-state.")],
+    model: Annotated[
+        str,
+        Argument(
+            help="A checkpoint from edge-train, a bundle, compact or compact-state. "
+            "A published model's name gives an untrained bundle, for timing."
+        ),
+    ],
     out: Annotated[Path, Option(help="The bundle's folder, which must be new or empty.")],
     data: Annotated[
         Path | None,
@@ -21,14 +29,24 @@ def export(
     size: Annotated[
         str | None, Option(help="The input, as WIDTHxHEIGHT.", show_default="the model's own")
     ] = None,
+    proposals: Annotated[
+        int | None,
+        Option(min=1, max=1000, help="Regions that an R-CNN judges.", show_default="the model's own"),
+    ] = None,
+    levels: Annotated[
+        int | None, Option(min=1, max=6, help="Depths that mrmsrn may try.", show_default="6")
+    ] = None,
+    backbone: BackboneOption = None,
+    without: WithoutOption = "",
 ) -> None:
     """Export a model as a bundle for edge-run: static ONNX graphs, a manifest and the weights."""
     input_size = _parse_size(size) if size else None
     require_train_extra()
     from edge_export.bundling import export_bundle
-    from edge_export.checkpoint import find_checkpoint
+    from edge_export.sources import checkpoint_to_export
 
-    export_bundle(find_checkpoint(model), out, input_size, data)
+    design = Design(backbone, names(without), proposals, levels)
+    export_bundle(checkpoint_to_export(model, design), out, input_size, data)
     say(f"Wrote {out}.")
 
 

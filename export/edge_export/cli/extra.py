@@ -6,6 +6,6 @@ from edge_runtime.errors import EdgeError
 
 
 def require_train_extra() -> None:
-    for library in ("torch", "torchvision", "timm", "safetensors", "onnxscript"):
+    for library in ("torch", "torchvision", "timm", "torch_geometric", "safetensors", "onnxscript"):
         if find_spec(library) is None:
             raise EdgeError(f'This command needs {library}. In the checkout, run: pip install ".[train]"')

@@ -6,13 +6,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edge_export.cli.extra import require_train_extra
+from edge_export.cli.options import BackboneOption, WithoutOption, names
+from edge_export.design import Design
 from edge_runtime.cli.shell import launch
 
 _OWN = "the model's own"
 
 
 def train(
-    model: Annotated[str, Argument(help="compact or compact-state.")],
+    model: Annotated[
+        str, Argument(help="compact, compact-state, amssd, prior-rcnn, pyramid-rcnn, ekd-rcnn or mrmsrn.")
+    ],
     data: Annotated[Path, Option(help="A folder with images/ and train.json, or a folder of those.")],
     out: Annotated[Path, Option(help="The checkpoint file. If it exists, training resumes from it.")],
     init: Annotated[
@@ -23,15 +27,21 @@ def train(
         ),
     ] = None,
     steps: Annotated[int | None, Option(min=1, help="Training steps.", show_default=_OWN)] = None,
-    batch: Annotated[int | None, Option(min=2, help="Samples per step.", show_default=_OWN)] = None,
+    batch: Annotated[int | None, Option(min=1, help="Samples per step.", show_default=_OWN)] = None,
     rate: Annotated[float | None, Option(min=1e-7, help="Peak learning rate.", show_default=_OWN)] = None,
     seed: Annotated[int, Option(min=0, help="Seeds the weights and the samples.")] = 0,
+    classes: Annotated[
+        str, Option(help="The classes to learn, between commas; or `paper`.", show_default="all in the data")
+    ] = "",
+    backbone: BackboneOption = None,
+    without: WithoutOption = "",
 ) -> None:
     """Train a model. After a stop or a kill, the same command resumes."""
     require_train_extra()
     from edge_export.training import job
 
-    job.train(model, data, out, steps, batch, rate, seed, init)
+    design = Design(backbone, names(without))
+    job.train(job.Request(model, design, names(classes), steps, batch, rate, seed, init), data, out)
 
 
 def main() -> None:

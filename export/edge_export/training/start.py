@@ -1,35 +1,50 @@
 """The weights that a new training run starts from."""
 
+import torch
 from torch import nn
 
 from edge_export.catalog import model_kind
-from edge_export.checkpoint import Recipe, find_checkpoint
-from edge_export.layers.backbone import BACKBONE
+from edge_export.checkpoint import Checkpoint, Recipe
+from edge_export.defaults import DEFAULTS
+from edge_export.kind import Sets
 from edge_runtime.errors import BundleError
 
 
-def starting_network(recipe: Recipe, init: str | None) -> nn.Module:
-    """With `init`, classes keep their weights by name, and new ones start afresh."""
-    kind = model_kind(recipe.model)
-    if init is None:
-        try:
-            return kind.build(len(recipe.classes), True)
-        except OSError as error:
-            raise BundleError(
-                f"The backbone timm/{BACKBONE} cannot be downloaded from huggingface.co. "
-                f"Connect to the internet, or start from the shipped weights with --init {recipe.model}."
-            ) from error
-    source = find_checkpoint(init)
-    if source.recipe.model != recipe.model:
-        raise BundleError(f"{init} holds {source.recipe.model}, not {recipe.model}. Give another --init.")
-    network, old_classes = kind.build(len(recipe.classes), False), source.recipe.classes
+def starting_network(recipe: Recipe, sets: Sets, source: Checkpoint | None) -> nn.Module:
+    kind = model_kind(recipe.model, recipe.design)
+    try:
+        network = kind.build(len(recipe.classes), source is None)
+    except (OSError, RuntimeError) as error:
+        start = (
+            f"the shipped weights with --init {recipe.model}"
+            if recipe.model in DEFAULTS
+            else "a checkpoint with --init"
+        )
+        raise BundleError(
+            f"The ImageNet backbone of {recipe.model} cannot be downloaded from huggingface.co/timm "
+            f"({type(error).__name__}). Connect to the internet, or start from {start}."
+        ) from error
+    if source:
+        _inherit(network, recipe.classes, source, kind.class_layers)
+    if kind.measure:
+        for name, value in kind.measure(sets, recipe.classes, source is None).items():
+            network.get_buffer(name).copy_(value)
+    return network
+
+
+def _inherit(
+    network: nn.Module, classes: tuple[str, ...], source: Checkpoint, class_layers: str | tuple[str, ...]
+) -> None:
+    """Classes keep their weights by name, and new ones start afresh."""
+    old_classes = source.recipe.classes
     for name, weight in network.state_dict().items():
         old = source.weights[name]
-        if not name.startswith(kind.class_layers):
+        if name.startswith(class_layers):
+            rows = max(len(weight) // (len(classes) + 1), 1)
+            weight, old = (torch.unflatten(each, 0, (-1, rows)) for each in (weight, old))
+            weight[len(classes) :] = old[len(old_classes) :]
+            for row, label in enumerate(classes):
+                if label in old_classes:
+                    weight[row] = old[old_classes.index(label)]
+        elif weight.shape == old.shape:  # what else depends on the classes is measured or fitted anew
             weight.copy_(old)
-            continue
-        weight[len(recipe.classes) :] = old[len(old_classes) :]
-        for row, label in enumerate(recipe.classes):
-            if label in old_classes:
-                weight[row] = old[old_classes.index(label)]
-    return network

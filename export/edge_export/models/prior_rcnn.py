@@ -1,0 +1,32 @@
+"""`prior-rcnn` (Song et al.): Faster R-CNN with CBAM, anchors clustered by IoU, and centre loss."""
+
+import torch
+from timm.layers.cbam import CbamModule
+
+from edge_export.design import Design
+from edge_export.layers.anchors import Anchors
+from edge_export.layers.proposals import gaussian_start
+from edge_export.layers.roi_align import BINS
+from edge_export.layers.roi_heads import FlatHead
+from edge_export.layers.trunks import load_trunk
+from edge_export.models.two_stage import LIGHT_HIDDEN, Centres, TwoStage, plain_anchors, scale_of, single_map
+
+# The paper's own clusters. Training replaces them with those of its data.
+SHAPES = ((31, 467), (46, 617), (101, 365), (117, 265), (272, 56), (785, 166))
+
+
+def prior_rcnn(design: Design, classes: int, pretrained: bool) -> TwoStage:
+    trunk = load_trunk(design.backbone or "vgg16", pretrained)
+    if design.has("cbam"):
+        trunk.follow_stages(3, CbamModule)
+    neck, width = single_map(design, trunk)
+    clustered = Anchors(torch.tensor([SHAPES]) * scale_of(design), [16])
+    hidden = LIGHT_HIDDEN if design.light else 4096
+    head = FlatHead(width * BINS**2, hidden, classes)
+    if not design.light:
+        gaussian_start(head.layers, 0.01)
+    anchors = clustered if design.has("anchors") else plain_anchors(design)
+    network = TwoStage(design, trunk, neck, width, anchors, head)
+    if design.has("centre-loss"):
+        network.centres = Centres(classes, hidden)
+    return network
