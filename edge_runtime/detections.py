@@ -24,6 +24,9 @@ class Detections:
     def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> "Detections":
         return Detections(self.boxes[keep], self.scores[keep], self.labels[keep], self.axes[keep])
 
+    def ranked(self) -> "Detections":
+        return self.where(np.argsort(-self.scores, kind="stable"))
+
 
 def joined(parts: Sequence[Detections]) -> Detections:
     """In the order given, so no longer highest first."""

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_runtime.datasets.coco import read_sets
 from edge_runtime.datasets.labels import LabelledPhoto
+from edge_runtime.datasets.sets import read_sets
 from edge_runtime.frame import Size
 
 FPS = 30

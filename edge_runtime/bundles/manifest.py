@@ -26,6 +26,8 @@ class Manifest(Struct, frozen=True, kw_only=True, tag_field="task"):
     weights: File
     trained_on: dict[str, int]  # photos per set; empty for a bundle that is only for timing
     reference: File | None = None  # an .npz of `images` and the outputs for it in FP32
+    # Per class, the slope and offset that take the logit of a score to that of a chance.
+    calibration: dict[str, tuple[Annotated[float, Meta(gt=0)], float]] = {}
 
 
 class DetectorManifest(Manifest, frozen=True, kw_only=True, tag="detect"):

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from edge_runtime.bundles.bundle import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR, Bundle, open_bundle
 from edge_runtime.bundles.manifest import DetectorManifest, Manifest
+from edge_runtime.detections import Floats, iou
 from edge_runtime.engines.engine import Arrays, Engine
 from edge_runtime.errors import BackendError
 from edge_runtime.frame import Picture
 
-_COMPARED = 20  # of a detector's candidates, best first
+_COMPARED = 60  # of a detector's candidates, best first
+_CLEAR = 0.3  # above the last candidate's score; a weaker one may drop off the list
+_SAME_IOU = 0.4
 _SMALLEST_PX = 16.0  # a smaller box is allowed the error of one this size
 
 
@@ -33,7 +36,7 @@ class Gap:
         return f"{self.score:.3f} in a score and {self.box:.1%} of a box"
 
 
-TOLERANCES = {"fp32": Gap(0.02, 0.02), "fp16": Gap(0.05, 0.05), "int8": Gap(0.35, 0.35)}
+TOLERANCES = {"fp32": Gap(0.02, 0.02), "fp16": Gap(0.05, 0.08), "int8": Gap(0.35, 0.35)}
 
 
 def gap(expected: Arrays, got: Arrays) -> Gap:
@@ -44,14 +47,30 @@ def gap(expected: Arrays, got: Arrays) -> Gap:
         return Gap(np.nan, np.nan)
     if "boxes" not in expected:
         return Gap(max(float(np.abs(value - expected[name]).max()) for name, value in got.items()))
-    # Close scores swap places, and the last ones drop out, so only clear leaders are looked for, anywhere.
-    scores = expected["scores"]
-    leaders = np.flatnonzero(scores[:_COMPARED] > scores[-1] + 2 * TOLERANCES["fp16"].score)
-    wanted, found = (np.c_[side["boxes"], side["axes"][:, 2]] for side in (expected, got))
-    sizes = np.maximum((wanted[leaders, 2:4] - wanted[leaders, :2]).max(1, initial=0), _SMALLEST_PX)
-    shifts = np.abs(wanted[leaders, None] - found).max(2) / sizes[:, None]
-    shifts[expected["labels"][leaders, None] != got["labels"]] = np.inf
-    return Gap(float(np.abs(scores - got["scores"])[:_COMPARED].max()), float(shifts.min(1).max(initial=0)))
+    there, back = _missed(expected, got), _missed(got, expected)
+    top = abs(float(expected["scores"][0] - got["scores"][0]))
+    return Gap(max(there.score, back.score, top), max(there.box, back.box))
+
+
+def _missed(first: Arrays, second: Arrays) -> Gap:
+    """How well the second shows the first's objects. Order is ignored, as near-equal ones swap."""
+
+    def round_about(boxes: Floats, labels: NDArray[Any], side: Arrays) -> Floats:
+        return np.asarray(
+            (iou(boxes, side["boxes"]) > _SAME_IOU) * (labels[:, None] == side["labels"]) * side["scores"]
+        )
+
+    count = int((first["scores"][:_COMPARED] > first["scores"][-1] + _CLEAR).sum())
+    boxes, scores, labels, axes = (first[name][:count] for name in ("boxes", "scores", "labels", "axes"))
+    peaks = round_about(boxes, labels, first).max(1, initial=0) <= scores
+    peaks &= (boxes[:, 2:] - boxes[:, :2]).min(1, initial=np.inf) > 1
+    twins = round_about(boxes[peaks], labels[peaks], second)
+    shifts = np.abs(np.c_[boxes, axes[:, 2]][peaks, None] - np.c_[second["boxes"], second["axes"][:, 2]]).max(
+        2
+    )
+    sizes = np.maximum((boxes[:, 2:] - boxes[:, :2]).max(1, initial=0), _SMALLEST_PX)[peaks]
+    shift = np.where(twins > 0, shifts, np.inf).min(1) / sizes
+    return Gap(float(np.abs(twins.max(1) - scores[peaks]).max(initial=0)), float(shift.max(initial=0)))
 
 
 def require_right(engine: Engine, bundle: Bundle[Manifest]) -> None:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_runtime.bundles.calibration import Calibration
 from edge_runtime.bundles.manifest import StateManifest
 from edge_runtime.canvas import Canvas, Origin
 from edge_runtime.detections import Floats
@@ -40,6 +41,7 @@ class Strip:
 class Classifier:
     def __init__(self, manifest: StateManifest, engine: Engine) -> None:
         self.manifest, self.engine = manifest, engine
+        self._chance = Calibration(manifest.calibration, manifest.classes)
 
     def __call__(
         self, picture: Pixels, axes: Sequence[Floats], boxes: Sequence[Sequence[float]] | None = None
@@ -67,7 +69,7 @@ class Classifier:
         calls = [self.engine.submit(stretch(picture, box, manifest)) for box in boxes]
         readings = []
         for call, axis, box in zip(calls, axes, boxes, strict=True):
-            *peaks, clarity = call.result().outputs["maps"].max((1, 2)).tolist()
+            *peaks, clarity = self._maps(call).max((1, 2)).tolist()
             scores = dict(zip(manifest.classes, peaks, strict=True))
             defects = [
                 Defect(rounded([float(side) for side in box], picture.size), fault, round(score, 3))
@@ -77,11 +79,15 @@ class Classifier:
             readings.append(Reading(clarity, self._is_clear(float(axis[4]), clarity), scores, defects))
         return readings
 
+    def _maps(self, call: Call) -> Floats:
+        maps = call.result().outputs["maps"]
+        return np.concatenate([self._chance(maps[:-1], np.arange(len(maps) - 1)[:, None, None]), maps[-1:]])
+
     def _is_clear(self, width: float, clarity: float) -> bool:
         return width >= self.manifest.min_width and clarity >= self.manifest.min_clarity
 
     def _join(self, calls: list[Call]) -> Floats:
-        maps = [call.result().outputs["maps"] for call in calls]
+        maps = [self._maps(call) for call in calls]
         edge = _OVERLAP // 2 * maps[0].shape[2] // self.manifest.input_size[0]
         middles = [window[..., edge:-edge] for window in maps]
         return np.concatenate([maps[0][..., :edge], *middles, maps[-1][..., -edge:]], 2)

@@ -1,11 +1,12 @@
 """Runs any detector bundle on a picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_runtime.bundles.calibration import Calibration
 from edge_runtime.bundles.manifest import DetectorManifest
 from edge_runtime.canvas import Origin, WholeCanvas
 from edge_runtime.detections import Detections, Floats, clipped, iou
@@ -47,6 +48,7 @@ class Detector:
     def __init__(self, manifest: DetectorManifest, engine: Engine) -> None:
         self.manifest, self.engine = manifest, engine
         self._string = manifest.classes.index(INSULATOR) if INSULATOR in manifest.classes else -1
+        self._chance = Calibration(manifest.calibration, manifest.classes)
 
     def __call__(self, photo: Pixels, confidence: float) -> Detections:
         return self.collect(self.submit(self.engine.take(photo), tiled=True), confidence)
@@ -63,9 +65,10 @@ class Detector:
         return Pending(passes, transposed)
 
     def collect(self, pending: Pending, confidence: float) -> Detections:
-        floor = confidence if len(pending.passes) == 1 else min(confidence, _FAINT)
+        floor = min(self._chance.lowest_own_score(confidence), 1.0 if len(pending.passes) == 1 else _FAINT)
         sighted = [self._sighted(item, pending.transposed, floor) for item in pending.passes]
         found = merge(sighted, self._string, self.manifest.nms_iou)
+        found = replace(found, scores=self._chance(found.scores, found.labels)).ranked()
         return found.where(found.scores >= confidence)
 
     def _sighted(self, item: _Pass, transposed: bool, confidence: float) -> Sighted:

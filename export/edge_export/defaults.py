@@ -4,25 +4,20 @@ from typing import Any
 
 from edge_export.data.scenes import Scenes
 from edge_export.data.strips import Strips
-from edge_export.kind import ModelKind, Sets, object_classes
+from edge_export.kind import ModelKind, fault_classes, object_classes
 from edge_export.models.compact import Compact
 from edge_export.models.compact_graphs import DetectorGraph, StateGraph
 from edge_export.models.compact_state import CompactState
 from edge_export.training.detection_loss import detection_loss
 from edge_export.training.state_loss import state_loss
 from edge_runtime.bundles.manifest import DetectorManifest, Manifest, StateManifest
-from edge_runtime.states import FAULTS
 
 _THRESHOLDS = {"missing_cap": 0.8, "broken": 0.9, "flashover": 0.92}
 _DOUBTS = {"missing_cap": 0.5, "broken": 0.8, "flashover": 0.85}
 
 
-def _fault_classes(sets: Sets) -> tuple[str, ...]:
-    return tuple(fault for fault in FAULTS if any(p.of(fault) for photos in sets.values() for p in photos))
-
-
 def _detector_manifest(common: dict[str, Any]) -> Manifest:
-    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5)
+    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5, zooms=(1.85,))
 
 
 def _state_manifest(common: dict[str, Any]) -> Manifest:
@@ -48,7 +43,7 @@ DEFAULTS = {
     ),
     "compact-state": ModelKind(
         build=CompactState,
-        classes=_fault_classes,
+        classes=fault_classes,
         samples=Strips,
         loss=state_loss,
         steps=9000,

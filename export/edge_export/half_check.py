@@ -1,6 +1,8 @@
 """How far FP16 is from FP32. CPUs widen the FP16 graph, so only this shows what a GPU would make of it."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,17 +11,20 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from edge_export.layers.static import StaticGraph
-from edge_export.reference import outputs_for
+from edge_export.reference import outputs_for, reference_image
 from edge_runtime.bundles.manifest import Manifest, StateManifest
 from edge_runtime.canvas import Canvas, WholeCanvas
 from edge_runtime.datasets.labels import LabelledPhoto
-from edge_runtime.engines.check import Gap, gap
+from edge_runtime.datasets.sets import read_sets
+from edge_runtime.engines.check import TOLERANCES, Gap, gap
+from edge_runtime.errors import BundleError
 from edge_runtime.frame import Image
 from edge_runtime.vision.classifier import straighten, stretch
 from edge_runtime.vision.tiling import levels
 
 _PHOTOS = 16
 _PRODUCTS = ("conv2d", "conv_transpose2d", "linear")
+_log = logging.getLogger(__name__)
 
 
 class _TensorCores(TorchFunctionMode):
@@ -37,8 +42,25 @@ class _TensorCores(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
 
-def half_gap(full: StaticGraph, half: StaticGraph, images: Iterable[Image]) -> Gap:
-    """The worst over the images."""
+def require_half_is_close(
+    full: StaticGraph, half: StaticGraph, manifest: Manifest, data: Path | None
+) -> None:
+    sets = read_sets(data, "val") if data else {}
+    images = _real_inputs([photo for photos in sets.values() for photo in photos], manifest)
+    found, limit = (
+        _worst_gap(full, half, images or [reference_image(manifest.input_size)]),
+        TOLERANCES["fp16"],
+    )
+    shown = f"{len(images)} validation photos" if images else "a drawn picture (--data uses real photos)"
+    if not found.within(limit):
+        raise BundleError(
+            f"FP16 is off FP32 by {found} on {shown}; the limit is {limit}. "
+            "The weights are too large for FP16. Train again at a lower --rate."
+        )
+    _log.info("FP16 is within %s of FP32, on %s.", found, shown)
+
+
+def _worst_gap(full: StaticGraph, half: StaticGraph, images: Iterable[Image]) -> Gap:
     gaps = []
     for image in images:
         expected = outputs_for(full, image)
@@ -47,7 +69,7 @@ def half_gap(full: StaticGraph, half: StaticGraph, images: Iterable[Image]) -> G
     return Gap(float(np.max([g.score for g in gaps])), float(np.max([g.box for g in gaps])))
 
 
-def real_inputs(photos: Sequence[LabelledPhoto], manifest: Manifest) -> list[Image]:
+def _real_inputs(photos: Sequence[LabelledPhoto], manifest: Manifest) -> list[Image]:
     """What a run would show the model of a few photos, spread over the list."""
     if isinstance(manifest, StateManifest):
         photos = [photo for photo in photos if photo.strings()]

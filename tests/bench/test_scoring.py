@@ -3,7 +3,7 @@ from msgspec.structs import replace
 from edge_bench.clips import Flight
 from edge_bench.scoring import against_truth, agreement
 from edge_runtime import inspect
-from edge_runtime.datasets.coco import read_sets
+from edge_runtime.datasets.sets import read_sets
 
 
 def test_a_test_flight_is_scored_against_its_true_tracks(labelled, tmp_path):

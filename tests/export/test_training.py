@@ -10,7 +10,7 @@ from edge_export.data.scenes import Scenes
 from edge_export.defaults import DEFAULTS
 from edge_export.training.loop import Trainer
 from edge_export.training.start import starting_network
-from edge_runtime.datasets.coco import read_sets
+from edge_runtime.datasets.sets import read_sets
 from edge_runtime.errors import BundleError
 from tests import drawn
 

@@ -62,10 +62,10 @@ def test_a_straightened_string_shows_what_its_matrix_says(angle, length, width):
     manifest = open_bundle("compact-state").manifest
     strip = straighten(RAMPS, np.array([*(500 - half), *(500 + half), width]), manifest)
     column, row = int(strip.span[0]), manifest.input_size[1] // 2
-    assert strip.to_frame @ [strip.span[0], row, 1] == pytest.approx(500 - half)
-    assert strip.to_frame @ [strip.span[1], row, 1] == pytest.approx(500 + half)
-    expected = strip.to_frame @ [column + 0.5, row + 0.5, 1] / 4
-    assert strip.windows[0][row, column, :2] == pytest.approx(expected, abs=1.5)
+    assert strip.canvas.to_picture @ [strip.span[0], row, 1] == pytest.approx(500 - half)
+    assert strip.canvas.to_picture @ [strip.span[1], row, 1] == pytest.approx(500 + half)
+    expected = strip.canvas.to_picture @ [column + 0.5, row + 0.5, 1] / 4
+    assert strip.canvas.image[row, column, :2] == pytest.approx(expected, abs=1.5)
 
 
 @given(box, st.integers(1, 70), st.integers(1, 70))

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from edge_runtime.bundles.bundle import open_bundle
+from edge_runtime.bundles.bundle import Bundle, open_bundle
 from edge_runtime.detections import iou
-from edge_runtime.engines.engine import Engine
+from edge_runtime.engines.engine import Choice
+from edge_runtime.engines.host import HostEngine
 from edge_runtime.pipeline import Pipeline
 from edge_runtime.sources.feed import Feed
 from edge_runtime.timing import Latencies, Stopwatch
@@ -37,11 +38,18 @@ def view(x, y, seed=0, blocks=BLOCKS):
     return image
 
 
+def detector_of(**rules):
+    bundle = open_bundle("compact")
+    manifest = replace(bundle.manifest, **{"classes": ("damper",), "input_size": (640, 384)} | rules)
+    choice = Choice(Bundle(bundle.folder, manifest), "test", "fp32", manifest.weights)
+    return Detector(manifest, HostEngine(choice, RedBlocks()))
+
+
 def follow(frames, fps=30, every_frame=False):
-    manifest = replace(open_bundle("compact").manifest, classes=("damper",))
-    detector = Detector(manifest, Engine(RedBlocks(), "test", "fp32"))
-    pipeline = Pipeline(detector, lambda picture, axes: [], 0.35, 10, every_frame, Stopwatch(), Latencies())
-    return [step.result for step in pipeline.run(Feed(frames, "auto", None, fps).frames(), 4)]
+    pipeline = Pipeline(
+        detector_of(zooms=(2,)), lambda *_: [], 0.35, 10, every_frame, Stopwatch(), Latencies()
+    )
+    return [step.result for step in pipeline.run(Feed(frames, "auto", None, fps, False).frames(False), 4)]
 
 
 def assets(results):

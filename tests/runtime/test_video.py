@@ -17,8 +17,8 @@ SMALL = [np.roll(ground(320, 180), index, 1) for index in range(60)]
 
 
 def read(path):
-    feed = Feed(path, "video", None, 30)
-    return list(feed.frames()), feed.problems
+    feed = Feed(path, "video", None, 30, hardware=False)
+    return list(feed.frames(for_gpu=False)), feed.problems
 
 
 def pixels(frame):

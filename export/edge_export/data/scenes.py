@@ -1,7 +1,6 @@
 """Training scenes for a detector: photos turned, scaled and tiled, with strings pasted and drawn in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -10,58 +9,24 @@ from numpy.typing import NDArray
 from edge_export.data import clutter
 from edge_export.data.photos import Pool, compress, log_uniform, recolour, rotation, warp
 from edge_export.data.rendered import VARIANTS, Sprite, place, rendered_damper, rendered_string
+from edge_export.data.scene import CELL, Rect, Scene, clip_to, outline_of
 from edge_runtime.datasets.labels import Annotation, LabelledPhoto
 from edge_runtime.errors import DataError
-from edge_runtime.frame import Image
 from edge_runtime.states import INSULATOR, UNKNOWN
 
-CELL = 8  # pixels per cell of the background map
-MOST_OBJECTS = 64
 _DOUBTFUL_BACKGROUND = 0.15
 _MOST_ENLARGED = 1.6
 _DAMPER = "damper"
-_Points = NDArray[np.float64]  # [K, 2]
-_Rect = tuple[int, int, int, int]
-
-
-@dataclass
-class _Scene:
-    image: Image
-    background: NDArray[np.float32]  # [classes, H / CELL, W / CELL] how surely nothing unlabelled is there
-    objects: list[list[float]] = field(default_factory=list)
-
-    def ignore(self, label: int, points: _Points) -> None:
-        x0, y0 = np.maximum(points.min(0) // CELL, 0).astype(int)
-        x1, y1 = np.maximum(np.ceil(points.max(0) / CELL), 0).astype(int)
-        self.background[label, y0:y1, x0:x1] = 0
-
-    @property
-    def rect(self) -> _Rect:
-        return 0, 0, self.image.shape[1], self.image.shape[0]
-
-    def has_room(self, low: _Points, high: _Points) -> bool:
-        """Whether something new in this box would leave the objects recognisable."""
-        area = (high[0] - low[0]) * (high[1] - low[1])
-        for _, x0, y0, x1, y1, _, _ in self.objects:
-            overlap = max(min(x1, high[0]) - max(x0, low[0]), 0) * max(min(y1, high[1]) - max(y0, low[1]), 0)
-            if overlap > 0.25 * min((x1 - x0) * (y1 - y0), area):
-                return False
-        return True
 
 
 class Scenes:
-    """Makes `image` [H, W, 3], `background` and `objects` [MOST_OBJECTS, 7].
-
-    An object is its class (-1 pads), its box, and its axis's angle and width (0 where it has none).
-    """
-
     def __init__(
         self,
         sets: Mapping[str, Sequence[LabelledPhoto]],
         classes: Sequence[str],
         size: tuple[int, int] | None = None,
     ) -> None:
-        self._classes, self._size = list(classes), size
+        self._classes = list(classes)
         # Fully labelled photos teach the most, so they are drawn as a set of their own.
         self._photos = Pool(
             {
@@ -72,7 +37,9 @@ class Scenes:
             size=lambda photo: 1.5 + sum(len(photo.of(name)) for name in classes),
         )
         if not self._photos or not classes:
-            raise DataError("The data has no labelled objects to detect. Add boxes to its train.json.")
+            raise DataError(
+                "The data has no labelled objects to detect. Label some with boxes (see docs/data.md)."
+            )
         self._strings = Pool(
             {
                 name: [(p, s) for p in photos for s in p.strings() if s.state != UNKNOWN and _is_long(s)]
@@ -84,9 +51,8 @@ class Scenes:
     def sample(self, rng: np.random.Generator, progress: float) -> dict[str, NDArray[np.generic]]:
         """Late in training, scenes are as large and as plain as the frames of a real run."""
         late = progress > 0.85
-        width, height = self._size or ((640, 384) if late else (448, 320))
-        cells = (len(self._classes), height // CELL, width // CELL)
-        scene = _Scene(np.empty((height, width, 3), np.uint8), np.ones(cells, np.float32))
+        width, height = (640, 384) if late else (448, 320)
+        scene = Scene((width, height), self._classes)
         if rng.random() < (0.15 if late else 0.35):
             x = int(width * rng.uniform(0.35, 0.65)) // CELL * CELL
             for left, right in ((0, x), (x, width)):
@@ -96,17 +62,13 @@ class Scenes:
         else:
             self._place(scene, scene.rect, log_uniform(rng, 440, 1700), rng)
         self._furnish(scene, rng)
-        image = scene.image
         if rng.random() < 0.15:
-            image = np.asarray(cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.0)))
+            scene.image[:] = cv2.GaussianBlur(scene.image, (0, 0), rng.uniform(0.4, 1.0))
         if rng.random() < 0.2:
-            image = compress(image, int(rng.integers(35, 90)))
-        objects = np.full((MOST_OBJECTS, 7), -1, np.float32)
-        for row, item in zip(objects, scene.objects, strict=False):
-            row[:] = item
-        return {"image": image, "background": scene.background, "objects": objects}
+            scene.image[:] = compress(scene.image, int(rng.integers(35, 90)))
+        return scene.sample()
 
-    def _furnish(self, scene: _Scene, rng: np.random.Generator) -> None:
+    def _furnish(self, scene: Scene, rng: np.random.Generator) -> None:
         image = scene.image
         for draw, chance in ((clutter.caption, 0.12), (clutter.stripes, 0.25)):
             if rng.random() < chance:
@@ -136,9 +98,7 @@ class Scenes:
             if 6 < width < 60 and rng.random() < 0.1:
                 clutter.lattice(image, rng.uniform([x0, y0], [x1, y1]), min(width, 30), rng)
 
-    def _hang(
-        self, scene: _Scene, sprite: Sprite, label: str, scale: float, rng: np.random.Generator
-    ) -> None:
+    def _hang(self, scene: Scene, sprite: Sprite, label: str, scale: float, rng: np.random.Generator) -> None:
         """A rendered object, on a conductor."""
         linear = rotation(rng.uniform(0, 2 * np.pi) if rng.random() < 0.6 else rng.normal(0, 0.2)) * scale
         shift = rng.uniform(0, scene.image.shape[1::-1]) - linear @ sprite.outline.mean(0)
@@ -153,9 +113,9 @@ class Scenes:
         place(scene.image, sprite, np.c_[linear, shift], rng.uniform(0.3, 0.8))
         axis = np.c_[sprite.line, [sprite.width] * 2].astype(np.float32) if is_string else None
         box = np.r_[outline.min(0), outline.max(0)].astype(np.float32)
-        self._add(scene, Annotation(label, box, axis=axis), outline, linear, scene.rect)
+        scene.add(Annotation(label, box, axis=axis), outline, linear, scene.rect)
 
-    def _place(self, scene: _Scene, rect: _Rect, long_side: float, rng: np.random.Generator) -> None:
+    def _place(self, scene: Scene, rect: Rect, long_side: float, rng: np.random.Generator) -> None:
         photo = self._photos.draw(rng)
         long_side = min(long_side, _MOST_ENLARGED * max(photo.width, photo.height))
         x0, y0, x1, y1 = rect
@@ -180,29 +140,10 @@ class Scenes:
             scene.background[label, y0 // CELL : y1 // CELL, x0 // CELL : x1 // CELL] = sure
         for annotation in photo.annotations:
             if annotation.label in self._classes:
-                outline = _clip(_outline(annotation, angle), (0, 0, photo.width, photo.height))
-                self._add(scene, annotation, outline @ linear.T + shift + [x0, y0], linear, rect)
+                outline = clip_to(outline_of(annotation, angle), (0, 0, photo.width, photo.height))
+                scene.add(annotation, outline @ linear.T + shift + [x0, y0], linear, rect)
 
-    def _add(self, scene: _Scene, item: Annotation, outline: _Points, linear: _Points, rect: _Rect) -> None:
-        visible = _clip(outline, rect)
-        if len(visible) < 3:
-            return
-        label = self._classes.index(item.label)
-        extent = np.ptp(visible, axis=0)
-        sliver = _area(visible) < 0.3 * _area(outline) and extent.max() < 64
-        if item.crowd or sliver or extent.min() < 2.5 or extent.max() < 6:
-            scene.ignore(label, visible)
-            return
-        angle = width = 0.0
-        if item.axis is not None:
-            before = item.axis[-1, :2] - item.axis[0, :2]
-            after = linear @ before
-            angle = np.arctan2(after[1], after[0])
-            across = abs(np.linalg.det(linear)) * np.hypot(*before) / max(np.hypot(*after), 1e-6)
-            width = item.axis[:, 2].mean() * across
-        scene.objects.append([label, *visible.min(0), *visible.max(0), angle, width])
-
-    def _paste(self, scene: _Scene, rng: np.random.Generator, decoy: bool) -> None:
+    def _paste(self, scene: Scene, rng: np.random.Generator, decoy: bool) -> None:
         """A string from another photo; or a decoy of the same shape, so that a seam is no clue."""
         photo, string = self._strings.draw(rng)
         assert string.axis is not None
@@ -211,7 +152,7 @@ class Scenes:
         scale = min(log_uniform(rng, 5, 30) / source_width, log_uniform(rng, 40, 400) / length)
         scale = min(max(scale, 4 / source_width), 0.7 * min(scene.image.shape[:2]) / length)
         linear = rotation(rng.uniform(0, 2 * np.pi)) * scale
-        outline = _outline(string, 0.0) @ linear.T
+        outline = outline_of(string, 0.0) @ linear.T
         corner = outline.min(0) - 2
         width, height = (int(side) for side in np.ptp(outline, axis=0) + 5)
         if width >= scene.image.shape[1] or height >= scene.image.shape[0]:
@@ -241,37 +182,9 @@ class Scenes:
         behind = scene.image[y : y + height, x : x + width]
         behind[:] = cv2.blendLinear(patch, behind, alpha, 1 - alpha)
         if not decoy:
-            self._add(scene, string, outline - corner + [x, y], linear, (x, y, x + width, y + height))
+            scene.add(string, outline - corner + [x, y], linear, (x, y, x + width, y + height))
 
 
 def _is_long(string: Annotation) -> bool:
     axis = string.axis
     return axis is not None and bool(np.hypot(*(axis[-1, :2] - axis[0, :2])) > 2.5 * axis[:, 2].mean())
-
-
-def _outline(item: Annotation, turned_by: float) -> _Points:
-    if item.axis is not None:
-        points = item.axis[:, :2].astype(np.float64)
-        normal = np.gradient(points, axis=0)[:, ::-1] * [1, -1]
-        normal *= item.axis[:, 2:] / 2 / np.linalg.norm(normal, axis=1, keepdims=True).clip(1e-6)
-        return np.concatenate([points + normal, (points - normal)[::-1]])
-    # Real objects leave the corners of their box empty, which matters once it is turned.
-    x0, y0, x1, y1 = item.box
-    cut = 0.0 if item.crowd else 0.25 * abs(np.sin(2 * turned_by))
-    dx, dy = cut * (x1 - x0), cut * (y1 - y0)
-    xs = [x0 + dx, x1 - dx, x1, x1, x1 - dx, x0 + dx, x0, x0]
-    ys = [y0, y0, y0 + dy, y1 - dy, y1, y1, y1 - dy, y0 + dy]
-    return np.stack([xs, ys], 1).astype(np.float64)
-
-
-def _clip(outline: _Points, rect: _Rect) -> _Points:
-    x0, y0, x1, y1 = rect
-    if len(outline) < 3:
-        return outline
-    window = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], np.float32)
-    area, points = cv2.intersectConvexConvex(cv2.convexHull(outline.astype(np.float32)), window)
-    return np.asarray(points, np.float64).reshape(-1, 2) if area > 0 else np.empty((0, 2))
-
-
-def _area(outline: _Points) -> float:
-    return cv2.contourArea(outline.astype(np.float32))

@@ -59,8 +59,8 @@ class Strips:
         self._faults = [pool for pool in pools if pool]
         if not self._faults or not self._strings:
             raise DataError(
-                "The data has no faults on strings with a known axis. Label missing_cap, broken or "
-                "flashover, and give each insulator an axis attribute (see docs/training.md)."
+                "The data has no faults on insulators. Label missing_cap, broken or flashover "
+                "(see docs/data.md)."
             )
 
     def sample(self, rng: np.random.Generator, progress: float) -> dict[str, NDArray[np.generic]]:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import complete_box_iou_loss
 
-from edge_export.data.scenes import CELL
+from edge_export.data.scene import CELL
 from edge_export.models.compact import Dense, decode, places
 
 _PER_OBJECT = 9

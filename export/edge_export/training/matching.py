@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import box_iou
 
-from edge_export.data.scenes import CELL
+from edge_export.data.scene import CELL
 from edge_export.layers.boxes import centres, encode_axes, take
 
 _MOST_PAIRS = 1 << 26  # of objects and anchors in memory at once
