@@ -43,7 +43,7 @@ class Replay:
 
     def __init__(self, network: Network, size: Size) -> None:
         self._gpu, self._lock = the_gpu(), threading.Lock()
-        self._network, self._size, self._graph = network, size, None
+        self._network, self._size, self._graph, self._closed = network, size, None, False
         with self._gpu, ExitStack() as held:
             held.callback(network.close)
             self._kernel = load_kernel(self._gpu)
@@ -91,9 +91,12 @@ class Replay:
 
     def start(self, picture: DevicePicture, canvas: Canvas, origin: Origin) -> Buffer:
         """Gives the slot to `finish`. The picture must be kept until then."""
-        slot, memory, stream = self._slots.lend(self._end), self._memory.device, self._stream
-        pack_job(slot.host, picture.packed, canvas, origin)
+        memory, stream = self._memory.device, self._stream
         with self._lock, self._gpu:
+            if self._closed:  # a reader that was stuck in the caller's iterator can outlast its run
+                raise BackendError("The engine is closed.")
+            slot = self._slots.lend(self._end)
+            pack_job(slot.host, picture.packed, canvas, origin)
             picture.wait_on(stream)
             call(driver.cuEventRecord, slot.started, stream)
             call(driver.cuMemcpyHtoDAsync, memory, slot.pinned, JOB_BYTES, stream)
@@ -123,6 +126,7 @@ class Replay:
 
     def close(self) -> None:
         with self._lock:
+            self._closed = True
             self._gpu.release(self._held)
 
 

@@ -154,6 +154,13 @@ def test_a_run_that_is_left_early_frees_everything(fake):
         assert next(run).frame == 0
 
 
+def test_a_closed_engine_touches_no_freed_memory(fake):
+    with opened() as engine:
+        pass
+    with pytest.raises(BackendError, match="closed"):
+        engine.run(STRIP)
+
+
 def test_auto_passes_over_a_wrong_engine_and_says_so(fake, caplog):
     fake.trt.spoil = lambda out: out["maps"].fill(0)
     with closing(open_engine(open_bundle("compact-state"))) as engine:

@@ -50,7 +50,7 @@ class Scene:
         return True
 
     def add(self, item: Annotation, outline: Points, linear: Points, rect: Rect) -> None:
-        """`outline` is in the scene's pixels, to which `linear` [2, 2] took the item; only `rect` shows it."""
+        """`linear` [2, 2] took the item to `outline`, in the scene's pixels. Only `rect` shows it."""
         visible = clip_to(outline, rect)
         if len(visible) < 3:
             return
