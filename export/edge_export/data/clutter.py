@@ -85,3 +85,22 @@ def stripes(image: Image, rng: np.random.Generator) -> None:
             duty * pitch,
             ink,
         )
+
+
+def sticks(image: Image, rng: np.random.Generator) -> None:
+    """Road marks, bolts, trunks and poles: a string's proportions, and no discs."""
+    for _ in range(rng.integers(1, 5)):
+        width, centre = log_uniform(rng, 2, 16), rng.uniform(0, image.shape[1::-1])
+        half = rotation(rng.uniform(0, np.pi))[0] * width * rng.uniform(2, 9)
+        bar(image, np.array([centre - half, centre + half]), width, steel(rng))
+
+
+def shadow(image: Image, rng: np.random.Generator) -> None:
+    """Of a tower, drawn out by a low sun."""
+    light = np.full_like(image, 255)
+    lattice(light, rng.uniform(0, image.shape[1::-1]), log_uniform(rng, 6, 25), rng)
+    depth = rng.uniform(90, 190)
+    cover = cv2.GaussianBlur(
+        np.where(light < 240, np.uint8(depth), np.uint8(255)), (0, 0), rng.uniform(0.7, 2)
+    )
+    image[:] = cv2.multiply(image, cover, scale=1 / 255)

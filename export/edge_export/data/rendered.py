@@ -58,7 +58,9 @@ def _units(rng: np.random.Generator, stage: Stage, metal: Material) -> tuple[Lay
     shell = [(0.01, cap), (0.02 + 0.4 * drop, 0.36), (drop, 0.48), (drop + 0.04, 0.5), (drop + 0.06, 0.47)]
     for radius in (0.37, 0.25, 0.13):
         shell += [(drop, radius + 0.05), (drop + rib, radius + 0.02), (drop + rib, radius - 0.01)]
-    if kind < 0.75:
+    if kind < 0.27:  # glass in the sun, burnt out
+        material = Material(_tint(rng, _GLASS) ** 0.3 * rng.uniform(1.05, 1.35), 0.6, 0.9, 0.15)
+    elif kind < 0.77:
         material = Material(
             _tint(rng, _GLASS), rng.uniform(0.2, 0.9), rng.uniform(0.4, 0.95), rng.uniform(0.1, 0.5)
         )

@@ -17,6 +17,7 @@ from edge_runtime.states import INSULATOR, UNKNOWN
 _DOUBTFUL_BACKGROUND = 0.15
 _MOST_ENLARGED = 1.6
 _DAMPER = "damper"
+_CLUTTER = ((clutter.caption, 0.12), (clutter.stripes, 0.22), (clutter.sticks, 0.15), (clutter.shadow, 0.05))
 
 
 class Scenes:
@@ -70,7 +71,7 @@ class Scenes:
 
     def _furnish(self, scene: Scene, rng: np.random.Generator) -> None:
         image = scene.image
-        for draw, chance in ((clutter.caption, 0.12), (clutter.stripes, 0.25)):
+        for draw, chance in _CLUTTER:
             if rng.random() < chance:
                 before = image.copy()
                 for _ in range(rng.integers(1, 4)):
@@ -95,7 +96,7 @@ class Scenes:
                     scene, sprite, _DAMPER, log_uniform(rng, 14, 100) / np.ptp(sprite.outline[:, 0]), rng
                 )
         for _, x0, y0, x1, y1, _, width in scene.objects:
-            if 6 < width < 60 and rng.random() < 0.1:
+            if 6 < width < 60 and rng.random() < 0.13:
                 clutter.lattice(image, rng.uniform([x0, y0], [x1, y1]), min(width, 30), rng)
 
     def _hang(self, scene: Scene, sprite: Sprite, label: str, scale: float, rng: np.random.Generator) -> None:
