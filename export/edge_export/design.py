@@ -21,5 +21,9 @@ class Design(Struct, frozen=True):
     def has(self, addition: str) -> bool:
         return addition not in self.without
 
+    def as_trained(self) -> "Design":
+        """Without the numbers that are chosen at export."""
+        return Design(self.backbone, self.without)
+
 
 PAPER_DESIGN = Design()

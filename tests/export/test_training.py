@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,10 +9,12 @@ from edge_export.checkpoint import Recipe, find_checkpoint, read_checkpoint
 from edge_export.data.missing_caps import erase_disc
 from edge_export.data.scenes import Scenes
 from edge_export.defaults import DEFAULTS
+from edge_export.design import Design
+from edge_export.training import job
 from edge_export.training.loop import Trainer
 from edge_export.training.start import starting_network
 from edge_runtime.datasets.sets import read_sets
-from edge_runtime.errors import BundleError
+from edge_runtime.errors import BundleError, OutputError
 from tests import drawn
 
 
@@ -84,3 +87,14 @@ def test_erasing_takes_one_disc_and_a_decoy_none(decoy):
     assert erase_disc(strip, ground, (80, 48), 64, np.random.default_rng(0), decoy)
     glass = strip[28, :, 2].astype(int) - strip[28, :, 0] > 20
     assert (np.diff(glass.astype(int)) == 1).sum() == (5 if decoy else 4)
+
+
+def test_a_shipped_model_is_fine_tuned_by_default_and_a_stored_run_keeps_its_settings(labelled, tmp_path):
+    out, bare = tmp_path / "out", job.Request("compact-state", Design(), (), None, None, None, None, None)
+    job.train(replace(bare, steps=1, batch=2, seed=3), labelled, out)
+    recipe = read_checkpoint(out).recipe
+    assert (recipe.init, recipe.rate) == ("compact-state", 5e-4)
+    job.train(bare, labelled, out)
+    assert read_checkpoint(out).recipe == recipe
+    with pytest.raises(OutputError, match=r"another run \(init compact-state\)"):
+        job.train(replace(bare, init="imagenet"), labelled, out)

@@ -17,19 +17,21 @@ def train(
     model: Annotated[
         str, Argument(help="compact, compact-state, amssd, prior-rcnn, pyramid-rcnn, ekd-rcnn or mrmsrn.")
     ],
-    data: Annotated[Path, Option(help="A folder with images/ and train.json, or a folder of those.")],
+    data: Annotated[Path, Option(help="Labelled photos: a set, or a folder of sets (see docs/data.md).")],
     out: Annotated[Path, Option(help="The checkpoint file. If it exists, training resumes from it.")],
     init: Annotated[
         str | None,
         Option(
-            help="Fine-tune this shipped model, bundle or checkpoint.",
-            show_default="an ImageNet backbone, downloaded",
+            help="Fine-tune this shipped model, bundle or checkpoint; or download a backbone: imagenet.",
+            show_default="the shipped weights; imagenet for a published model",
         ),
     ] = None,
     steps: Annotated[int | None, Option(min=1, help="Training steps.", show_default=_OWN)] = None,
     batch: Annotated[int | None, Option(min=1, help="Samples per step.", show_default=_OWN)] = None,
     rate: Annotated[float | None, Option(min=1e-7, help="Peak learning rate.", show_default=_OWN)] = None,
-    seed: Annotated[int, Option(min=0, help="Seeds the weights and the samples.")] = 0,
+    seed: Annotated[
+        int | None, Option(min=0, help="Seeds the weights and the samples.", show_default="0")
+    ] = None,
     classes: Annotated[
         str, Option(help="The classes to learn, between commas; or `paper`.", show_default="all in the data")
     ] = "",

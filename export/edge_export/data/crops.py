@@ -89,7 +89,7 @@ class Crops:
         if not self._faulty or not self._sound:
             raise DataError(
                 "The data needs faulty and sound strings with a known axis, each in two photos or more of a "
-                "set, as some are held out. Label more of them (see docs/training.md)."
+                "set, as some are held out. Label more of them (see docs/data.md)."
             )
 
     def sample(self, rng: np.random.Generator, progress: float) -> dict[str, NDArray[np.generic]]:

@@ -13,6 +13,7 @@ from edge_export.catalog import checked_design, model_kind
 from edge_export.checkpoint import Checkpoint, Recipe, find_checkpoint, read_checkpoint
 from edge_export.data.photos import preload
 from edge_export.data.prepare import training_sets
+from edge_export.defaults import DEFAULTS
 from edge_export.design import PAPER_DESIGN, Design
 from edge_export.kind import Sets
 from edge_export.papers import PAPERS
@@ -24,11 +25,13 @@ from edge_runtime.processor import cores
 
 _log = logging.getLogger(__name__)
 _LINES = 40  # progress lines in a whole run, for logs that cannot show a bar
+_IMAGENET = "imagenet"
+_FINE_TUNING = 1500, 5e-4  # steps and rate, for the shipped models
 
 
 @dataclass(frozen=True)
 class Request:
-    """What a user asked for. The model, the data or `init` supplies the rest."""
+    """What a user asked for. The rest comes from the run that is resumed, or else from the model."""
 
     model: str
     design: Design
@@ -36,18 +39,23 @@ class Request:
     steps: int | None
     batch: int | None
     rate: float | None
-    seed: int
+    seed: int | None
     init: str | None
 
 
 def train(request: Request, data: Path, out: Path) -> None:
-    design = checked_design(request.model, request.design)
-    source = _source(request.init, request.model, design) if request.init else None
+    request = replace(request, design=checked_design(request.model, request.design))
+    checkpoint = read_checkpoint(out) if out.exists() else None
+    source = None if checkpoint else _source(request)
     sets = training_sets(data)
-    recipe = _recipe(request, source.recipe.design if source else design, sets)
+    recipe = _recipe(request, checkpoint.recipe if checkpoint else _usual(request, source, sets), sets)
+    if checkpoint and checkpoint.recipe != recipe:
+        stored = msgspec.structs.asdict(checkpoint.recipe)
+        changes = ", ".join(f"{k} {v}" for k, v in stored.items() if v != getattr(recipe, k))
+        raise OutputError(f"{out} holds another run ({changes}). Use its settings, or choose another --out.")
     kind = model_kind(recipe.model, recipe.design)
+    _require_labelled(recipe, kind.classes(sets))
     samples = kind.samples(sets, recipe.classes)
-    checkpoint = _earlier(out, recipe) if out.exists() else None
     if checkpoint and checkpoint.finished:
         _log.info("%s is already fully trained.", out)
         return
@@ -75,49 +83,51 @@ def train(request: Request, data: Path, out: Path) -> None:
     _log.info("Saved %s.", out)
 
 
-def _source(init: str, model: str, design: Design) -> Checkpoint:
+def _source(request: Request) -> Checkpoint | None:
+    """The weights to fine-tune: a shipped model's own, unless told otherwise."""
+    init = request.init or (request.model if request.model in DEFAULTS else _IMAGENET)
+    if init == _IMAGENET:
+        return None
     source = find_checkpoint(init)
-    if source.recipe.model != model:
-        raise BundleError(f"{init} holds {source.recipe.model}, not {model}. Give another --init.")
-    # A bundle's proposals and levels were chosen for running it, not for training.
-    built = Design(source.recipe.design.backbone, source.recipe.design.without)
-    if design not in (PAPER_DESIGN, built):
+    if source.recipe.model != request.model:
+        raise BundleError(f"{init} holds {source.recipe.model}, not {request.model}. Give another --init.")
+    if request.design not in (PAPER_DESIGN, source.recipe.design.as_trained()):
         raise BundleError(
             f"{init} was built with another --backbone or --without. Leave them out to keep its own."
         )
-    return replace(source, recipe=msgspec.structs.replace(source.recipe, design=built))
+    return source
 
 
-def _recipe(request: Request, design: Design, sets: Sets) -> Recipe:
+def _usual(request: Request, source: Checkpoint | None, sets: Sets) -> Recipe:
+    design = source.recipe.design.as_trained() if source else request.design
     kind = model_kind(request.model, design)
-    found = kind.classes(sets)
+    steps, rate = _FINE_TUNING if source and request.model in DEFAULTS else (kind.steps, kind.rate)
+    init = request.model if source else None
+    return Recipe(request.model, kind.classes(sets), {}, steps, kind.batch, rate, 0, init, design)
+
+
+def _recipe(request: Request, usual: Recipe, sets: Sets) -> Recipe:
+    """What was not asked for is as in `usual`."""
     preset = request.classes == ("paper",) and request.model in PAPERS
-    classes = PAPERS[request.model].classes if preset else request.classes or found
-    if missing := [label for label in classes if label not in found]:
-        raise DataError(
-            f"The data has no {', '.join(missing)} for {request.model} to learn. "
-            f"Label some, or give --classes out of: {', '.join(found) or 'none'}."
-        )
     return Recipe(
         request.model,
-        classes,
+        PAPERS[request.model].classes if preset else request.classes or usual.classes,
         {name: len(photos) for name, photos in sets.items()},
-        request.steps or kind.steps,
-        request.batch or kind.batch,
-        request.rate or kind.rate,
-        request.seed,
-        request.init and Path(request.init).name,
-        design,
+        request.steps or usual.steps,
+        request.batch or usual.batch,
+        request.rate or usual.rate,
+        usual.seed if request.seed is None else request.seed,
+        None if request.init == _IMAGENET else Path(request.init).name if request.init else usual.init,
+        usual.design if request.design == PAPER_DESIGN else request.design,
     )
 
 
-def _earlier(out: Path, recipe: Recipe) -> Checkpoint:
-    earlier = read_checkpoint(out)
-    if earlier.recipe != recipe:
-        stored = msgspec.structs.asdict(earlier.recipe)
-        changes = ", ".join(f"{k} {v}" for k, v in stored.items() if v != getattr(recipe, k))
-        raise OutputError(f"{out} holds another run ({changes}). Use its settings, or choose another --out.")
-    return earlier
+def _require_labelled(recipe: Recipe, found: tuple[str, ...]) -> None:
+    if missing := [label for label in recipe.classes if label not in found]:
+        raise DataError(
+            f"The data has no {', '.join(missing)} for {recipe.model} to learn. "
+            f"Label some, or give --classes out of: {', '.join(found) or 'none'}."
+        )
 
 
 def _follow(steps: Iterator[dict[str, float]], done: int, recipe: Recipe) -> None:
