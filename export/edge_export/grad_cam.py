@@ -52,7 +52,10 @@ class GradCam:
             slopes = torch.autograd.grad(score.log(), maps, retain_graph=True)
             own = torch.zeros(height, width)
             for level, slope in zip(maps, slopes, strict=True):
-                weighted = (level.detach() * slope.mean((2, 3), keepdim=True)).sum(1, keepdim=True).relu()
+                weighted = (level.detach() * slope.mean((2, 3), keepdim=True)).sum(1, keepdim=True)
+                # Only the cells that the finding reads count, and what they all share is no evidence.
+                read = (slope != 0).any(1, keepdim=True)
+                weighted = (weighted - (weighted * read).sum() / read.sum().clamp(min=1)).relu() * read
                 own += functional.interpolate(weighted, (height, width), mode="bilinear")[0, 0]
             heat = heat.maximum(own / own.max().clamp(min=1e-30))
         return heat[: view.shape[0], : view.shape[1]].numpy(), boxes[kept].detach().numpy()

@@ -145,7 +145,7 @@ def test_feedback_takes_the_first_sure_level_or_else_the_most_trusted():
 
 
 def test_centres_move_by_the_papers_rule():
-    centres = Centres(1, 2)
+    centres = Centres(1, 2, 1.0)
     loss = centres(
         torch.tensor([[3.0, 0], [3, 6], [9, 9]]), torch.tensor([0, 0, 1]), torch.tensor([1.0, 1, 0])
     )

@@ -32,16 +32,27 @@ class Predictor(nn.Module):
         )
 
 
-def two_layers(inputs: int, hidden: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU())
+def two_layers(inputs: int, hidden: int, normalised: bool) -> nn.Module:
+    """Over rows [N, inputs]. Under AdamW, most units die early unless they are normalised."""
+    layers: list[nn.Module] = []
+    for width in (inputs, hidden):
+        layers += [
+            nn.Linear(width, hidden),
+            nn.BatchNorm1d(hidden) if normalised else nn.Identity(),
+            nn.ReLU(),
+        ]
+    return nn.Sequential(*layers)
 
 
 class FlatHead(nn.Module):
     """Two fully connected layers over each flattened region."""
 
-    def __init__(self, inputs: int, hidden: int, classes: int) -> None:
+    def __init__(self, inputs: int, hidden: int, classes: int, normalised: bool) -> None:
         super().__init__()
-        self.layers, self.predictor = two_layers(inputs, hidden), Predictor(hidden, hidden, classes)
+        self.layers, self.predictor = (
+            two_layers(inputs, hidden, normalised),
+            Predictor(hidden, hidden, classes),
+        )
 
     def forward(self, pooled: Tensor, valid: Tensor) -> Judged:
         described = self.layers(pooled.flatten(1)).unflatten(0, valid.shape)

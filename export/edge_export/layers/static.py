@@ -27,11 +27,14 @@ def for_inference(network: nn.Module, dtype: torch.dtype) -> nn.Module:
     """A copy in `dtype`. Batch norms are folded first, in FP32, as small variances vanish in FP16."""
     network = copy.deepcopy(network).eval()
     for parent in list(network.modules()):
-        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
-            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                setattr(parent, conv_name, nn.utils.fuse_conv_bn_eval(conv, norm))
+        for (layer_name, layer), (norm_name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, layer_name, nn.utils.fuse_conv_bn_eval(layer, norm))
                 # timm's norm holds the activation.
                 setattr(parent, norm_name, getattr(norm, "act", nn.Identity()))
+            elif isinstance(layer, nn.Linear) and isinstance(norm, nn.BatchNorm1d):
+                setattr(parent, layer_name, nn.utils.fuse_linear_bn_eval(layer, norm))
+                setattr(parent, norm_name, nn.Identity())
     _cast(network, dtype)
     return network.requires_grad_(False)
 

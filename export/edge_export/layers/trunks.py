@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from edge_export.design import LIGHT
 from edge_export.layers.backbone import BACKBONE, Pixels
-from edge_export.layers.pyramid import pointwise
+from edge_export.layers.pyramid import pointwise, separable
 
 WEIGHTS = {
     LIGHT: BACKBONE,
@@ -80,7 +80,7 @@ class MergedMap(nn.Module):
 
     def __init__(self, widths: Sequence[int], width: int) -> None:
         super().__init__()
-        self.merge = pointwise(sum(widths[-2:]), width)
+        self.merge = nn.Sequential(pointwise(sum(widths[-2:]), width), separable(width))
 
     def forward(self, maps: Sequence[Tensor]) -> list[Tensor]:
         return [self.merge(torch.cat([maps[-2], functional.interpolate(maps[-1], scale_factor=2.0)], 1))]

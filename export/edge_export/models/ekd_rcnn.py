@@ -17,9 +17,11 @@ _PROPOSALS = 128  # as many as it trains on
 class _Decoupled(nn.Module):
     """Fully connected layers name a region, and convolutions place it (Wu et al., Double-Head, 2020)."""
 
-    def __init__(self, inputs: int, described: int, width: int, hidden: int, wide: int) -> None:
+    def __init__(
+        self, inputs: int, described: int, width: int, hidden: int, wide: int, normalised: bool
+    ) -> None:
         super().__init__()
-        self.naming = two_layers(described, hidden)
+        self.naming = two_layers(described, hidden, normalised)
         self.narrow = pointwise(inputs, width)
         widen = nn.Sequential(Conv2dNormActivation(width, width), _linear(width, wide))
         blocks = [Bottleneck(wide, wide // 4) for _ in range(4)]
@@ -29,7 +31,8 @@ class _Decoupled(nn.Module):
         maps = self.narrow(pooled)
         if layout is not None:
             maps = maps + layout.flatten(0, 1)[..., None, None]
-        return self.naming(described), self.placing(maps).mean((2, 3)).unflatten(0, described.shape[:2])
+        naming, placing = self.naming(described.flatten(0, 1)), self.placing(maps).mean((2, 3))
+        return naming.unflatten(0, described.shape[:2]), placing.unflatten(0, described.shape[:2])
 
 
 class KnowledgeHead(nn.Module):
@@ -47,7 +50,11 @@ class KnowledgeHead(nn.Module):
         self.guess = nn.Linear(described, classes + 1) if self.together or self.overlap else None
         naming = described + (self.together.outputs if self.together else 0)
         placing = described + (width if self.overlap else 0)
-        self.decoupled = _Decoupled(inputs, naming, width, hidden, wide) if design.has("decoupling") else None
+        self.decoupled = (
+            _Decoupled(inputs, naming, width, hidden, wide, design.light)
+            if design.has("decoupling")
+            else None
+        )
         self.predictor = (
             Predictor(hidden, wide, classes) if self.decoupled else Predictor(naming, placing, classes)
         )

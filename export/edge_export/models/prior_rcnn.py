@@ -2,6 +2,7 @@
 
 import torch
 from timm.layers.cbam import CbamModule
+from torch import nn
 
 from edge_export.design import Design
 from edge_export.layers.anchors import Anchors
@@ -15,18 +16,27 @@ from edge_export.models.two_stage import LIGHT_HIDDEN, Centres, TwoStage, plain_
 SHAPES = ((31, 467), (46, 617), (101, 365), (117, 265), (272, 56), (785, 166))
 
 
+def _cbam(width: int) -> nn.Module:
+    """It starts out even: random attention would scramble the pretrained features that pass through it."""
+    block = CbamModule(width)
+    for name in ("channel.fc2.weight", "spatial.conv.bn.weight"):
+        nn.init.zeros_(block.get_parameter(name))
+    return block
+
+
 def prior_rcnn(design: Design, classes: int, pretrained: bool) -> TwoStage:
     trunk = load_trunk(design.backbone or "vgg16", pretrained)
     if design.has("cbam"):
-        trunk.follow_stages(3, CbamModule)
+        trunk.follow_stages(3, _cbam)
     neck, width = single_map(design, trunk)
     clustered = Anchors(torch.tensor([SHAPES]) * scale_of(design), [16])
     hidden = LIGHT_HIDDEN if design.light else 4096
-    head = FlatHead(width * BINS**2, hidden, classes)
+    head = FlatHead(width * BINS**2, hidden, classes, design.light)
     if not design.light:
         gaussian_start(head.layers, 0.01)
     anchors = clustered if design.has("anchors") else plain_anchors(design)
     network = TwoStage(design, trunk, neck, width, anchors, head)
     if design.has("centre-loss"):
-        network.centres = Centres(classes, hidden)
+        # The light head is normalised, so it cannot shrink its descriptors to suit the paper's weight.
+        network.centres = Centres(classes, hidden, 0.002 if design.light else 0.04)
     return network

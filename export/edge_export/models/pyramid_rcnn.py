@@ -42,5 +42,5 @@ def pyramid_rcnn(design: Design, classes: int, pretrained: bool) -> two_stage.Tw
     else:
         neck, width = two_stage.single_map(design, trunk)
     anchors = pyramid_anchors(design, RATIOS if design.has("anchors") else two_stage.PLAIN_RATIOS)
-    head = FlatHead(width * BINS**2, two_stage.LIGHT_HIDDEN if design.light else 1024, classes)
+    head = FlatHead(width * BINS**2, two_stage.LIGHT_HIDDEN if design.light else 1024, classes, design.light)
     return two_stage.TwoStage(design, trunk, neck, width, anchors, head)

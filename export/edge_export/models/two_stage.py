@@ -19,8 +19,9 @@ class Centres(nn.Module):
 
     at: Tensor
 
-    def __init__(self, classes: int, width: int) -> None:
+    def __init__(self, classes: int, width: int, weight: float) -> None:
         super().__init__()
+        self.weight = weight
         self.register_buffer("at", torch.zeros(classes + 1, width))
 
     def forward(self, descriptors: Tensor, labels: Tensor, weights: Tensor) -> Tensor:

@@ -7,14 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import box_iou
 
-from edge_export.layers.boxes import PROPOSING, REFINING, encode_boxes, take
+from edge_export.layers.boxes import PROPOSING, REFINING, decode_boxes, encode_boxes, take
 from edge_export.layers.proposals import propose
 from edge_export.layers.roi_align import pool_batch
 from edge_export.models.two_stage import TwoStage
 from edge_export.training import matching
 
 _ANCHORS, _PROPOSALS, _REGIONS = 256, 300, 128  # per image
-_CENTRE_WEIGHT = 0.04
+_COPIES = 6
 
 
 def two_stage_loss(
@@ -28,10 +28,11 @@ def two_stage_loss(
     losses = _proposal_losses(logits, offsets, anchors, objects, background)
 
     regions, valid = propose(logits, offsets, anchors, size, _PROPOSALS)
-    # True boxes join the proposals, so that the head has positives from the first step.
-    regions = torch.cat([regions, objects[..., 1:5].clamp(min=0)], 1)
-    valid = torch.cat([valid, objects[..., 0] >= 0], 1)
-    overlap, owner = box_iou(regions, objects[..., 1:5]).nan_to_num().max(2)
+    # Shaken copies of the true boxes join the proposals, so that the head has positives from the first step.
+    copies = objects.repeat(1, _COPIES, 1)
+    shaken = decode_boxes(torch.randn_like(copies[..., 1:5]), copies[..., 1:5], REFINING)
+    regions, valid = torch.cat([regions, shaken], 1), torch.cat([valid, copies[..., 0] >= 0], 1)
+    overlap, owner = box_iou(regions, objects[..., 1:5]).max(2)
     count = min(_REGIONS, network.proposals)
     drawn, positive, negative = matching.draw(
         valid & (overlap >= 0.5), valid & (overlap < 0.5), count, count // 4
@@ -42,7 +43,7 @@ def two_stage_loss(
     trust, share = matching.trust_at(background, regions), valid / valid.sum().clamp(min=1)
     labels = objects[..., 0].long().masked_fill(~positive, trust.shape[2])
     own = take(judged.offsets.flatten(0, 1), labels.view(-1, 1)).view(regions.shape)
-    misplaced = _smooth_l1(own, encode_boxes(objects[..., 1:5], regions, REFINING))
+    misplaced = _smooth_l1(own, encode_boxes(objects[..., 1:5], regions, REFINING), 1.0)
     losses |= {
         "score": head_weight * (matching.naming_errors(judged.logits, labels, positive, trust) * share).sum(),
         "box": head_weight * (misplaced * positive * share).sum(),
@@ -52,7 +53,7 @@ def two_stage_loss(
         losses["guess"] = (matching.naming_errors(judged.guesses, labels, positive, trust) * share).sum()
     if network.centres is not None:
         sure = (positive + negative * trust.mean(2)).flatten()
-        losses["centre"] = _CENTRE_WEIGHT * network.centres(
+        losses["centre"] = network.centres.weight * network.centres(
             judged.descriptors.flatten(0, 1), labels.flatten(), sure
         )
     return losses
@@ -66,8 +67,8 @@ def _proposal_losses(
     weight = positive + negative * matching.trust_at(background, anchors[drawn]).mean(2)
     missed = functional.binary_cross_entropy_with_logits(logits.gather(1, drawn), positive.float(), weight)
     wanted = encode_boxes(take(objects, owner.gather(1, drawn))[..., 1:5], anchors[drawn], PROPOSING)
-    return {"object": missed, "region": (_smooth_l1(take(offsets, drawn), wanted) * positive).mean()}
+    return {"object": missed, "region": (_smooth_l1(take(offsets, drawn), wanted, 1 / 9) * positive).mean()}
 
 
-def _smooth_l1(offsets: Tensor, wanted: Tensor) -> Tensor:
-    return functional.smooth_l1_loss(offsets, wanted, reduction="none", beta=1 / 9).sum(2)
+def _smooth_l1(offsets: Tensor, wanted: Tensor, beta: float) -> Tensor:
+    return functional.smooth_l1_loss(offsets, wanted, reduction="none", beta=beta).sum(2)
