@@ -33,13 +33,9 @@ def bench(
     seed: Annotated[int, Option(min=0, help="The first flight's seed.")] = 100,
 ) -> None:
     """Measure speed, memory and tracking on 1080p test flights."""
-    work.mkdir(parents=True, exist_ok=True)
     plans = {work / f"flight-{n}.mp4": plan_flight(data, n) for n in range(seed, seed + flights)}
     for video, flight in plans.items():
-        if not video.exists():
-            say(f"Making {video}")
-            flight.write(video.with_suffix(".partial"))
-            video.with_suffix(".partial").rename(video)
+        flight.kept_at(video)
     fastest = _fastest_peer(peer, work, next(iter(plans))) if peer else ""
 
     rates: dict[str, list[float]] = defaultdict(list)

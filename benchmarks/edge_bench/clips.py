@@ -1,5 +1,6 @@
 """Test flights: a camera that drifts and sways over labelled photos, so the true tracks are known."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,9 @@ from edge_runtime.frame import Size
 
 FPS = 30
 SECONDS_PER_PHOTO = 4
-_BIT_RATE = 20_000_000
+_BIT_RATE = 20_000_000  # at 1080p
 _SETS = ("cplid", "dvdi", "field", "frames", "glass", "idd")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Flight:
     photos: Sequence[LabelledPhoto]
     seed: int
     size: Size = (1920, 1080)
+    seconds: int = SECONDS_PER_PHOTO
 
     def shots(self) -> Iterator[tuple[LabelledPhoto, NDArray[np.float64]]]:
         """For each frame, its photo and the matrix [2, 3] from that photo to the frame."""
@@ -32,7 +35,7 @@ class Flight:
             whole = np.array([photo.width, photo.height])
             heading, phase = rng.choice([-1, 1], 2) * rng.uniform(0.5, 0.85, 2), rng.uniform(0, 6, 3)
             zooms = rng.uniform(1.15, 1.4, 2) * (self.size / whole).max()
-            for share in np.linspace(0, 1, FPS * SECONDS_PER_PHOTO):
+            for share in np.linspace(0, 1, FPS * self.seconds):
                 zoom = zooms[0] + share * (zooms[1] - zooms[0])
                 sway = np.sin(share * np.array([17, 23, 7]) + phase)
                 room = (whole - np.array(self.size) / zoom) / 2
@@ -41,9 +44,17 @@ class Flight:
                 linear = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
                 yield photo, np.c_[linear, np.divide(self.size, 2) - linear @ centre]
 
+    def kept_at(self, path: Path) -> Path:
+        if not path.exists():
+            _log.info("Making %s", path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self.write(path.with_suffix(".partial"))
+            path.with_suffix(".partial").rename(path)
+        return path
+
     def write(self, path: Path) -> None:
         """H.264 as a drone records it: a fixed bit rate, CABAC, and no B-frames."""
-        rate = str(_BIT_RATE)
+        rate = str(_BIT_RATE * self.size[0] * self.size[1] // (1920 * 1080))
         options = {
             "preset": "superfast",
             "bf": "0",

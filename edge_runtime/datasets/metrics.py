@@ -38,6 +38,13 @@ class Curve:
         """Average precision, interpolated at every point. With nothing to find it is NaN."""
         return share(float(np.maximum.accumulate(self.precision[::-1])[::-1][self.hits].sum()), self.wanted)
 
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap between a score and the share of such scores that are right, over scores from 0.1."""
+        bands = np.minimum(self.scores * 10, 9).astype(int)
+        gaps = np.bincount(bands, self.scores - self.hits, 10)[1:]
+        return share(float(np.abs(gaps).sum()), int((bands > 0).sum()))
+
 
 def match(boxes: Floats, scores: Floats, truths: Floats, min_iou: float) -> dict[int, int]:
     """From the index of a box to that of its true box. The highest score chooses first."""

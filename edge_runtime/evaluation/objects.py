@@ -49,7 +49,15 @@ class Objects:
                 curve = detection_curve(found, label)
                 kept = curve.hits[curve.scores >= self.manifest.confidence].tolist()
                 recall = share(sum(kept), curve.wanted)
-                yield ClassScore(label, len(found), curve.wanted, curve.area, share_true(kept), recall)
+                yield ClassScore(
+                    label,
+                    len(found),
+                    curve.wanted,
+                    curve.area,
+                    share_true(kept),
+                    recall,
+                    curve.calibration_error,
+                )
 
     def details(self) -> Details:
         confusion: Counter[tuple[str, str]] = Counter()

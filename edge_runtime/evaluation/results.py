@@ -43,6 +43,7 @@ class ClassScore(Struct, frozen=True):
     ap50: float
     precision: float
     recall: float
+    calibration_error: float
 
 
 class FaultScore(Struct, frozen=True):
