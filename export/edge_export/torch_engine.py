@@ -44,7 +44,8 @@ class _Network:
     def enqueue(self, stream: int) -> None:
         ours = torch.cuda.ExternalStream(stream)  # type: ignore[no-untyped-call]
         try:
-            with torch.cuda.stream(ours), torch.cuda.use_mem_pool(self._pool):
+            # The pool first: on a stream that is being captured, torch expects the capture to be its own.
+            with torch.cuda.use_mem_pool(self._pool), torch.cuda.stream(ours):
                 for name, value in named_outputs(self._module, self._tensors["images"]).items():
                     self._tensors[name].copy_(value)
         except RuntimeError as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from cuda.bindings import driver
 
 from edge_runtime.cuda import kernel
+from edge_runtime.cuda.picture import DEFAULT_STREAM
 
 CONTEXT = 7
 _ON_THE_HOST = """
@@ -58,6 +59,7 @@ class FakeDriver:
     def __init__(self, grid, monkeypatch):
         self.grid, self.failing, self.calls, self.faults = grid, None, Counter(), []
         self.memory, self.streams, self.events, self.graphs = {}, {}, {}, {}
+        self.waited_for = []
         self.foreign = {}  # the caller's own device memory: its context by address
         self._handles, self._thread, self._lock = count(100), threading.local(), threading.RLock()
         for name in (name for name in vars(FakeDriver) if name.startswith("cu")):
@@ -184,7 +186,9 @@ class FakeDriver:
         self.streams.pop(stream).run()
 
     def cuStreamSynchronize(self, stream):
-        self.streams[stream].run()
+        self.waited_for.append(stream)
+        if stream != DEFAULT_STREAM:
+            self.streams[stream].run()
 
     def cuStreamWaitEvent(self, stream, event, flags):
         other, position = self.events[event]

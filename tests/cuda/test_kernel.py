@@ -1,5 +1,7 @@
 """The kernel against OpenCV. On pictures with real detail they differ by under 1 level on average."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -95,3 +97,20 @@ def test_the_kernel_compiles_for_orin_hopper_and_thor(architecture):
 def test_a_gpu_that_nvrtc_does_not_know_is_named():
     with pytest.raises(BackendError, match=r"cannot compile for sm_10 \(.*gpu-architecture"):
         compile_kernel("sm_10")
+
+
+@pytest.mark.parametrize(
+    ("planar", "surface"), [("yuv420p", "nv12"), ("yuv420p10le", "p010le"), ("yuv444p", "yuv444p")]
+)
+def test_nvdecs_surfaces_are_read_like_softwares_planes(fake, planar, surface):
+    av = pytest.importorskip("av", reason="needs PyAV")
+    from edge_runtime.sources.decoders import Nvdec
+    from edge_runtime.sources.planes import Orientation, to_picture
+
+    frame = av.VideoFrame.from_ndarray(drawn.tower()[:, :950].copy(), "rgb24").reformat(format=planar)
+    held, turn = frame.reformat(format=surface), Orientation(transpose=True, flip_x=True)
+    tags = {name: getattr(frame, name) for name in ("format", "colorspace", "color_range")}
+    decoded = SimpleNamespace(sw_format=held.format, planes=held.planes, **tags)
+    picture = Nvdec(SimpleNamespace(codec_context=SimpleNamespace()))._picture(decoded, turn)
+    assert fake.driver.waited_for == [1]  # the stream that FFmpeg fills surfaces on
+    assert_close(picture.scaled((270, 475)), to_picture(frame, turn).scaled((270, 475)))

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_runtime.bundles.calibration import Calibration, fit_line
+from edge_runtime.datasets.metrics import Curve
 
 
 @pytest.mark.parametrize("line", [(2.5, -1.0), (0.6, 1.5), (1.0, 0.0)])
@@ -29,3 +30,8 @@ def test_nothing_below_the_lowest_own_score_reaches_the_chance(slope, offset, ch
     calibration = Calibration({"a": (slope, offset)}, ["a", "b"])
     lowest = calibration.lowest_own_score(chance)
     assert lowest < 2e-6 or calibration(lowest, [0, 1]).max() == pytest.approx(chance, abs=1e-4)
+
+
+def test_the_error_is_the_gap_between_scores_and_their_hit_rate():
+    outcomes = [(0.85, index < 6) for index in range(10)] + [(0.25, index < 1) for index in range(4)]
+    assert Curve.of([*outcomes, (0.05, True)], 8).calibration_error == pytest.approx(2.5 / 14)
