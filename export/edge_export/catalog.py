@@ -5,7 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from edge_export.defaults import DEFAULTS
-from edge_export.design import ALL, LIGHT, PAPER_DESIGN, Design
+from edge_export.design import ALL, FROZEN, LIGHT, PAPER_DESIGN, Design
 from edge_export.kind import ModelKind
 from edge_export.papers import PAPERS
 from edge_runtime.errors import BundleError
@@ -23,7 +23,7 @@ def model_kind(name: str, design: Design = PAPER_DESIGN) -> ModelKind:
 def checked_design(name: str, design: Design) -> Design:
     """The design that a user asked for, spelt in one way so that equal designs compare equal."""
     _require_known(name)
-    given = [field for field, value in msgspec.structs.asdict(design).items() if value]
+    given = design.choices()
     for field in given:
         takers = [n for n, paper in PAPERS.items() if field in ("backbone", "without", *paper.counts)]
         if name not in takers:
@@ -32,7 +32,7 @@ def checked_design(name: str, design: Design) -> Design:
         return design
     paper = PAPERS[name]
     for option, values, known in (
-        ("backbone", [design.backbone] if design.backbone else [], (*paper.backbones, LIGHT)),
+        ("backbone", [design.backbone] if design.backbone else [], (*paper.backbones, LIGHT, FROZEN)),
         ("without", design.without, (*paper.additions, ALL)),
     ):
         if unknown := [value for value in values if value not in known]:

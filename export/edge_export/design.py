@@ -1,8 +1,11 @@
 """The choices that shape a published model. A checkpoint stores them."""
 
-from msgspec import Struct
+from typing import Any
+
+from msgspec import Struct, structs
 
 LIGHT = "light"  # the backbone that every model takes
+FROZEN = "frozen"  # the same, with its weights left as they start
 ALL = "all"  # every addition of a paper
 
 
@@ -13,17 +16,20 @@ class Design(Struct, frozen=True):
     without: tuple[str, ...] = ()  # the paper's additions that are switched off
     proposals: int | None = None  # regions that a two-stage detector judges
     levels: int | None = None  # depths that mrmsrn may try
+    size: tuple[int, int] | None = None  # of a two-stage detector's input
 
     @property
     def light(self) -> bool:
-        return self.backbone == LIGHT
+        return self.backbone in (LIGHT, FROZEN)
 
     def has(self, addition: str) -> bool:
         return addition not in self.without
 
-    def as_trained(self) -> "Design":
-        """Without the numbers that are chosen at export."""
-        return Design(self.backbone, self.without)
+    def choices(self) -> dict[str, Any]:
+        return {field: value for field, value in structs.asdict(self).items() if value}
+
+    def overridden(self, wish: "Design") -> "Design":
+        return structs.replace(self, **wish.choices())
 
 
 PAPER_DESIGN = Design()

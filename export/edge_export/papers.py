@@ -81,7 +81,7 @@ def _two_stage(
     rate: float,
     sgd: Sgd,
 ) -> ModelKind:
-    size = _LIGHT_SIZE if design.light else size
+    size = design.size or (_LIGHT_SIZE if design.light else size)
     return ModelKind(
         build=partial(build, design),
         classes=object_classes,
@@ -176,17 +176,17 @@ _FITTINGS = (
 PAPERS = {
     "amssd": Paper(_amssd, (INSULATOR, "spacer", "damper", "ring"), ("vgg16",), ("detail", "se", "fusion")),
     "prior-rcnn": Paper(
-        _prior_rcnn, (INSULATOR,), ("vgg16",), ("cbam", "anchors", "centre-loss"), ("proposals",)
+        _prior_rcnn, (INSULATOR,), ("vgg16",), ("cbam", "anchors", "centre-loss"), ("proposals", "size")
     ),
     "pyramid-rcnn": Paper(
-        _pyramid_rcnn, _EQUIPMENT, ("resnet50", "resnet101"), ("pyramid", "anchors"), ("proposals",)
+        _pyramid_rcnn, _EQUIPMENT, ("resnet50", "resnet101"), ("pyramid", "anchors"), ("proposals", "size")
     ),
     "ekd-rcnn": Paper(
         _ekd_rcnn,
         _FITTINGS,
         ("resnet101", "resnet50"),
         ("co-occurrence", "overlap", "decoupling"),
-        ("proposals",),
+        ("proposals", "size"),
     ),
     "mrmsrn": Paper(_mrmsrn, ("missing_cap",), ("resnet18",), ("branches", "scn", "feedback"), ("levels",)),
 }

@@ -26,8 +26,7 @@ def checkpoint_to_export(source: str, wish: Design) -> Checkpoint:
     recipe = checkpoint.recipe
     if wish.backbone or wish.without:
         raise BundleError(f"{source} is already built. Give --backbone and --without to edge-train instead.")
-    counts = {field: value for field, value in msgspec.structs.asdict(wish).items() if value}
-    design = checked_design(recipe.model, msgspec.structs.replace(recipe.design, **counts))
+    design = checked_design(recipe.model, recipe.design.overridden(wish))
     return replace(checkpoint, recipe=msgspec.structs.replace(recipe, design=design))
 
 

@@ -45,7 +45,7 @@ def export(
     precision: Annotated[Literal["fp16", "int8"], Option(help="The engine's.")] = "fp16",
 ) -> None:
     """Export a model as a bundle for edge-run: static ONNX graphs, a manifest and the weights."""
-    input_size = _parse_size(size) if size else None
+    input_size = parse_size(size) if size else None
     if not engine and (via, precision) != ("onnx", "fp16"):
         raise BadParameter("--via and --precision are for the engine. Add --engine.")
     if precision == "int8" and (data is None or via != "onnx"):
@@ -65,7 +65,7 @@ def export(
             say(f"Built and checked its {built.precision} engine for {built.device}. edge-run will find it.")
 
 
-def _parse_size(text: str) -> Size:
+def parse_size(text: str) -> Size:
     sides = re.fullmatch(r"(\d+)x(\d+)", text)
     if not sides or any(int(side) % 32 or not 96 <= int(side) <= 4096 for side in sides.groups()):
         raise BadParameter("give multiples of 32 from 96 to 4096, such as 1280x736.", param_hint="--size")

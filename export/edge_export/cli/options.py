@@ -7,7 +7,8 @@ from typer import Option
 BackboneOption = Annotated[
     str | None,
     Option(
-        help="For a published model: light (MobileNetV4), or one of its paper's.", show_default="the paper's"
+        help="For a published model: one of its paper's, light (MobileNetV4) or frozen (light, fixed).",
+        show_default="the paper's",
     ),
 ]
 WithoutOption = Annotated[

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from edge_export.cli.export import parse_size
 from edge_export.cli.extra import require_train_extra
 from edge_export.cli.options import BackboneOption, WithoutOption, names
 from edge_export.design import Design
@@ -37,12 +38,22 @@ def train(
     ] = "",
     backbone: BackboneOption = None,
     without: WithoutOption = "",
+    proposals: Annotated[
+        int | None,
+        Option(
+            min=8,
+            max=1000,
+            help="Regions that an R-CNN judges; it learns from up to 128 a photo.",
+            show_default=_OWN,
+        ),
+    ] = None,
+    size: Annotated[str | None, Option(help="An R-CNN's input, as WIDTHxHEIGHT.", show_default=_OWN)] = None,
 ) -> None:
     """Train a model. After a stop or a kill, the same command resumes."""
+    design = Design(backbone, names(without), proposals, size=parse_size(size) if size else None)
     require_train_extra()
     from edge_export.training import job
 
-    design = Design(backbone, names(without))
     job.train(job.Request(model, design, names(classes), steps, batch, rate, seed, init), data, out)
 
 

@@ -10,7 +10,7 @@ from edge_export.layers.anchors import per_anchor
 from edge_export.layers.boxes import PROPOSING, decode_boxes, take
 from edge_runtime.frame import Size
 
-CANDIDATES = 1000
+_CANDIDATES = 1000
 _NMS_IOU = 0.7
 _ROUNDS = 10
 
@@ -49,10 +49,10 @@ def survivors(boxes: Tensor, most_iou: float, rounds: int = _ROUNDS) -> Tensor:
 
 
 def propose(
-    logits: Tensor, offsets: Tensor, anchors: Tensor, size: Size, count: int
+    logits: Tensor, offsets: Tensor, anchors: Tensor, size: Size, count: int, candidates: int = _CANDIDATES
 ) -> tuple[Tensor, Tensor]:
     """The best regions [B, count, 4] inside the image, and which are `valid` [B, count] and not padding."""
-    candidates = min(CANDIDATES, len(anchors))
+    candidates = min(candidates, len(anchors))
     best = logits.detach().topk(candidates).indices
     boxes = decode_boxes(take(offsets.detach(), best), anchors[best], PROPOSING)
     x0, y0, x1, y1 = boxes.unbind(-1)

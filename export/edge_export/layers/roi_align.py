@@ -27,12 +27,12 @@ def pool_batch(maps: Sequence[Tensor], boxes: Tensor, strides: Sequence[int], ce
     """For training: regions [B, R, 4] to [B x R, C, 7, 7]. torchvision's kernel needs less memory."""
     image = torch.arange(len(boxes), device=boxes.device)[:, None, None].expand(-1, boxes.shape[1], 1)
     regions = torch.cat([image, boxes], 2).flatten(0, 1)
-    level = level_of(boxes, strides, cells).view(-1, 1, 1, 1)
-    pooled: list[Tensor] = [
-        roi_align(features.float(), regions, BINS, 1 / stride, 2, aligned=True) * (level == index)
-        for index, (features, stride) in enumerate(zip(maps, strides, strict=True))
-    ]
-    return sum(pooled[1:], pooled[0])
+    level = level_of(boxes, strides, cells).flatten()
+    pooled = regions.new_zeros(len(regions), maps[0].shape[1], BINS, BINS)
+    for index, (features, stride) in enumerate(zip(maps, strides, strict=True)):
+        own = (level == index).nonzero()[:, 0]
+        pooled[own] = roi_align(features.float(), regions[own], BINS, 1 / stride, 2, aligned=True)
+    return pooled
 
 
 class GatheredRoiAlign(nn.Module):

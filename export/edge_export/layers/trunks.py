@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge_export.design import LIGHT
-from edge_export.layers.backbone import BACKBONE, Pixels
+from edge_export.design import FROZEN, LIGHT
+from edge_export.layers.backbone import BACKBONE, MobileBackbone, Pixels
 from edge_export.layers.pyramid import pointwise, separable
 
 WEIGHTS = {
     LIGHT: BACKBONE,
+    FROZEN: BACKBONE,
     "vgg16": "vgg16.tv_in1k",
     "resnet50": "resnet50.a1_in1k",
     "resnet101": "resnet101.a1_in1k",
@@ -32,6 +33,14 @@ class Trunk(nn.Module):
     def __init__(self, stem: nn.Module, stages: Sequence[nn.Module], widths: Sequence[int]) -> None:
         super().__init__()
         self.pixels, self.stem, self.stages, self.widths = Pixels(), stem, nn.ModuleList(stages), list(widths)
+        # As loaded, whatever is later put round them; a list keeps them out of the state dict.
+        self._loaded = [stem, *stages]
+
+    def borrow(self, backbone: MobileBackbone) -> None:
+        """Copies a shipped model's backbone into the light one, whose layers come in the same order."""
+        own = (tensor for part in self._loaded for tensor in part.state_dict().values())
+        for tensor, value in zip(own, backbone.state_dict().values(), strict=False):
+            tensor.copy_(value)
 
     def forward(self, images: Tensor) -> list[Tensor]:
         maps = [self.stem(self.pixels(images))]
@@ -57,10 +66,12 @@ def load_trunk(name: str, pretrained: bool) -> Trunk:
         layers = list(parts["features"].children())
         stem, widths = layers[:10], [256, 512, 512]
         stages = [nn.Sequential(*layers[start:end]) for start, end in ((10, 16), (16, 23), (23, 30))]
-    elif name == LIGHT:
+    elif name in (LIGHT, FROZEN):
         blocks = list(parts["blocks"].children())
         stem, widths = [parts["conv_stem"], parts["bn1"], blocks[0]], [32, 64, 96, 128]
         stages = [nn.Identity(), *blocks[1:4]]
+        if name == FROZEN:
+            stages = [FixedNorms(stage).requires_grad_(False) for stage in stages]
     else:
         stem = [parts[part] for part in ("conv1", "bn1", "act1", "maxpool", "layer1")]
         stages = [nn.Identity(), *(FixedNorms(parts[f"layer{index}"]) for index in (2, 3, 4))]

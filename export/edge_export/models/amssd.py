@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import Conv2dNormActivation, SqueezeExcitation
 
-from edge_export.design import LIGHT, Design
+from edge_export.design import Design
 from edge_export.layers.anchors import per_anchor, shapes_of, tiled
 from edge_export.layers.proposals import gaussian_start
 from edge_export.layers.pyramid import pointwise
@@ -59,7 +59,7 @@ class AmSsd(nn.Module):
     def __init__(self, design: Design, classes: int, pretrained: bool) -> None:
         super().__init__()
         self._classes = classes
-        self.trunk = load_trunk(LIGHT, pretrained) if design.light else _vgg(pretrained)
+        self.trunk = load_trunk(str(design.backbone), pretrained) if design.light else _vgg(pretrained)
         early, *widths = self.trunk.widths
         # MobileNet's stages end in narrow, linear layers, which make poor inputs to a head.
         self.taps = nn.ModuleList(

@@ -8,7 +8,7 @@ from torch.nn import functional
 from torchvision.models.resnet import BasicBlock
 from torchvision.ops import Conv2dNormActivation
 
-from edge_export.design import LIGHT, Design
+from edge_export.design import Design
 from edge_export.layers.proposals import gaussian_start
 from edge_export.layers.pyramid import pointwise
 from edge_export.layers.readout import Calibration, Feedback, Scn, Semantics
@@ -43,7 +43,7 @@ class Mrmsrn(nn.Module):
 
     def __init__(self, design: Design, faults: int, pretrained: bool) -> None:
         super().__init__()
-        self.trunk = _light_trunk(pretrained) if design.light else _narrow_resnet()
+        self.trunk = _light_trunk(str(design.backbone), pretrained) if design.light else _narrow_resnet()
         widths = self.trunk.widths
         self.branches = nn.ModuleList(_branch(widths[i], 3 - i) for i in range(2 * design.has("branches")))
         width = widths[-1] + len(self.branches) * _BRANCH_WIDTH
@@ -102,9 +102,9 @@ def _branch(inputs: int, halvings: int) -> nn.Module:
     return nn.Sequential(pointwise(inputs, _BRANCH_WIDTH), *pairs)
 
 
-def _light_trunk(pretrained: bool) -> Trunk:
+def _light_trunk(name: str, pretrained: bool) -> Trunk:
     """MobileNet ends in a linear layer, and only rectified features keep a small fault when averaged."""
-    trunk = load_trunk(LIGHT, pretrained)
+    trunk = load_trunk(name, pretrained)
     trunk.stages[-1] = nn.Sequential(trunk.stages[-1], pointwise(trunk.widths[-1], trunk.widths[-1]))
     return trunk
 

@@ -2,7 +2,7 @@
 
 import torch
 from timm.layers.cbam import CbamModule
-from torch import nn
+from torch import Tensor, nn
 
 from edge_export.design import Design
 from edge_export.layers.anchors import Anchors
@@ -16,18 +16,24 @@ from edge_export.models.two_stage import LIGHT_HIDDEN, Centres, TwoStage, plain_
 SHAPES = ((31, 467), (46, 617), (101, 365), (117, 265), (272, 56), (785, 166))
 
 
-def _cbam(width: int) -> nn.Module:
-    """It starts out even: random attention would scramble the pretrained features that pass through it."""
-    block = CbamModule(width)
-    for name in ("channel.fc2.weight", "spatial.conv.bn.weight"):
-        nn.init.zeros_(block.get_parameter(name))
-    return block
+class _Cbam(nn.Module):
+    """It starts as the identity: random attention would scramble the pretrained features that pass it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gates = CbamModule(width)
+        for name in ("channel.fc2.weight", "spatial.conv.bn.weight"):
+            nn.init.zeros_(self.gates.get_parameter(name))
+
+    def forward(self, features: Tensor) -> Tensor:
+        gated: Tensor = self.gates(features)
+        return 4 * gated  # each of its two gates starts half open
 
 
 def prior_rcnn(design: Design, classes: int, pretrained: bool) -> TwoStage:
     trunk = load_trunk(design.backbone or "vgg16", pretrained)
     if design.has("cbam"):
-        trunk.follow_stages(3, _cbam)
+        trunk.follow_stages(3, _Cbam)
     neck, width = single_map(design, trunk)
     clustered = Anchors(torch.tensor([SHAPES]) * scale_of(design), [16])
     hidden = LIGHT_HIDDEN if design.light else 4096

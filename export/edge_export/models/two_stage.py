@@ -40,9 +40,7 @@ class TwoStage(nn.Module):
     ) -> None:
         super().__init__()
         self.trunk, self.neck, self.anchors, self.head = trunk, neck, anchors, head
-        self.proposer = Proposer(
-            width, 2 * width if design.light else min(width, 512), anchors.shapes.shape[1]
-        )
+        self.proposer = Proposer(width, min(width, 512), anchors.shapes.shape[1])
         self.centres: Centres | None = None
         self.proposals = design.proposals or 300
         self.region_cells = 14 * scale_of(design)

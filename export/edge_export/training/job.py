@@ -89,17 +89,24 @@ def _source(request: Request) -> Checkpoint | None:
     if init == _IMAGENET:
         return None
     source = find_checkpoint(init)
+    if source.recipe.model in DEFAULTS and request.design.light:
+        return source  # it lends its backbone
     if source.recipe.model != request.model:
         raise BundleError(f"{init} holds {source.recipe.model}, not {request.model}. Give another --init.")
-    if request.design not in (PAPER_DESIGN, source.recipe.design.as_trained()):
+    if _built(source.recipe.design.overridden(request.design)) != _built(source.recipe.design):
         raise BundleError(
             f"{init} was built with another --backbone or --without. Leave them out to keep its own."
         )
     return source
 
 
+def _built(design: Design) -> Design:
+    """The choices that the weights depend on."""
+    return Design(design.backbone, design.without)
+
+
 def _usual(request: Request, source: Checkpoint | None, sets: Sets) -> Recipe:
-    design = source.recipe.design.as_trained() if source else request.design
+    design = _built(source.recipe.design if source else PAPER_DESIGN).overridden(request.design)
     kind = model_kind(request.model, design)
     steps, rate = _FINE_TUNING if source and request.model in DEFAULTS else (kind.steps, kind.rate)
     init = request.model if source else None
@@ -118,7 +125,7 @@ def _recipe(request: Request, usual: Recipe, sets: Sets) -> Recipe:
         request.rate or usual.rate,
         usual.seed if request.seed is None else request.seed,
         None if request.init == _IMAGENET else Path(request.init).name if request.init else usual.init,
-        usual.design if request.design == PAPER_DESIGN else request.design,
+        usual.design.overridden(request.design),
     )
 
 

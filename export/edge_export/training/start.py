@@ -7,13 +7,18 @@ from edge_export.catalog import model_kind
 from edge_export.checkpoint import Checkpoint, Recipe
 from edge_export.defaults import DEFAULTS
 from edge_export.kind import Sets
+from edge_export.layers.backbone import MobileBackbone
+from edge_export.layers.trunks import Trunk
+from edge_runtime.bundles.bundle import DEFAULT_DETECTOR
 from edge_runtime.errors import BundleError
 
 
 def starting_network(recipe: Recipe, sets: Sets, source: Checkpoint | None) -> nn.Module:
     kind = model_kind(recipe.model, recipe.design)
+    # compact-state has no stage at stride 32 to lend.
+    download = source is None or source.recipe.model not in (recipe.model, DEFAULT_DETECTOR)
     try:
-        network = kind.build(len(recipe.classes), source is None)
+        network = kind.build(len(recipe.classes), download)
     except (OSError, RuntimeError) as error:
         start = (
             f"the shipped weights with --init {recipe.model}"
@@ -24,12 +29,23 @@ def starting_network(recipe: Recipe, sets: Sets, source: Checkpoint | None) -> n
             f"The ImageNet backbone of {recipe.model} cannot be downloaded from huggingface.co/timm "
             f"({type(error).__name__}). Connect to the internet, or start from {start}."
         ) from error
-    if source:
+    afresh = source is None or source.recipe.model != recipe.model
+    if source and afresh:
+        _borrow_backbone(network, source)
+    elif source:
         _inherit(network, recipe.classes, source, kind.class_layers)
     if kind.measure:
-        for name, value in kind.measure(sets, recipe.classes, source is None).items():
+        for name, value in kind.measure(sets, recipe.classes, afresh).items():
             network.get_buffer(name).copy_(value)
     return network
+
+
+def _borrow_backbone(network: nn.Module, source: Checkpoint) -> None:
+    lender = model_kind(source.recipe.model).build(len(source.recipe.classes), False)
+    lender.load_state_dict(source.weights)
+    trunk, backbone = network.get_submodule("trunk"), lender.get_submodule("backbone")
+    assert isinstance(trunk, Trunk) and isinstance(backbone, MobileBackbone)
+    trunk.borrow(backbone)
 
 
 def _inherit(

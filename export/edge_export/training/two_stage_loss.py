@@ -13,7 +13,7 @@ from edge_export.layers.roi_align import pool_batch
 from edge_export.models.two_stage import TwoStage
 from edge_export.training import matching
 
-_ANCHORS, _PROPOSALS, _REGIONS = 256, 300, 128  # per image
+_ANCHORS, _REGIONS = 256, 128  # per image
 _COPIES = 6
 
 
@@ -27,13 +27,13 @@ def two_stage_loss(
     logits, offsets = network.proposer(maps)
     losses = _proposal_losses(logits, offsets, anchors, objects, background)
 
-    regions, valid = propose(logits, offsets, anchors, size, _PROPOSALS)
+    count = min(_REGIONS, network.proposals)
+    regions, valid = propose(logits, offsets, anchors, size, 3 * count, 8 * count)
     # Shaken copies of the true boxes join the proposals, so that the head has positives from the first step.
     copies = objects.repeat(1, _COPIES, 1)
     shaken = decode_boxes(torch.randn_like(copies[..., 1:5]), copies[..., 1:5], REFINING)
     regions, valid = torch.cat([regions, shaken], 1), torch.cat([valid, copies[..., 0] >= 0], 1)
     overlap, owner = box_iou(regions, objects[..., 1:5]).max(2)
-    count = min(_REGIONS, network.proposals)
     drawn, positive, negative = matching.draw(
         valid & (overlap >= 0.5), valid & (overlap < 0.5), count, count // 4
     )
