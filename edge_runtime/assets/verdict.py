@@ -30,7 +30,7 @@ NOT_JUDGED = Verdict(UNKNOWN, 0.0, {})
 
 
 def judge(views: Sequence[View], thresholds: Mapping[str, float], doubts: Mapping[str, float]) -> Verdict:
-    """A fault's score is the mean of its two highest among the good views.
+    """A fault's score is the mean of its two highest among the good views, and both must suspect it.
 
     So views that hide a fault, or are too poor to show it, cannot vote it away; and a glint that
     only one of several good views shows leaves the string unknown rather than faulty.
@@ -44,7 +44,8 @@ def judge(views: Sequence[View], thresholds: Mapping[str, float], doubts: Mappin
         scores[fault] = sum(view.reading.scores[fault] for view in top) / len(top)
         doubtful |= top[0].reading.scores[fault] >= thresholds[fault]
         doubtful |= fault in doubts and scores[fault] >= doubts[fault]
-        if scores[fault] >= thresholds[fault]:
+        seconded = top[-1].reading.scores[fault] >= doubts.get(fault, thresholds[fault] / 2)
+        if seconded and scores[fault] >= thresholds[fault]:
             faults[fault] = top[0]
     if faults:
         gravest = next(iter(faults))

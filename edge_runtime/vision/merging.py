@@ -9,22 +9,13 @@ from numpy.typing import NDArray
 
 from edge_runtime.detections import Detections, Floats, iou, joined, same_string, share_inside
 
-P = dict(
-    ext=0.7,
-    extcut=0.4,
-    cutw=0.8,
-    lo0=3.0,
-    lo1=12.0,
-    hi0=40.0,
-    hi1=120.0,
-    floor=0.1,
-    fit=0.35,
-    inside=0.7,
-    pw=1.0,
-    xiou=0.4,
-    nest=2.0,
-    nestw=0.5,
-)
+_CUT_RANK = 0.8  # of its score: a whole view of an object goes before a cut one
+_EXTENDS, _EXTENDS_CUT = 0.7, 0.4  # of a string's score: a piece this sure lengthens it
+_INSIDE = 0.7
+_SAME_ACROSS_LEVELS, _VOTING_IOU = 0.4, 0.6
+# How far a level is trusted, by an object's thickness in its input pixels.
+_THICKNESS_PX, _TRUST = (4, 16, 40, 120), (0.2, 1, 1, 0.2)
+_FITTING_THICKNESS = 0.35  # of its longer side
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,43 +28,34 @@ class Sighted:
 
 
 def merge(passes: Sequence[Sighted], string: int, same_iou: float) -> Detections:
-    """`string` is the label of insulators."""
-    levels = {
-        step: _stitch(list(tiles), string, same_iou) for step, tiles in groupby(passes, lambda it: it.step)
-    }
+    """`string` is the label of insulators. The result is in no order."""
+    by_level = groupby(passes, lambda sighted: sighted.step)
+    levels = {step: _stitch(list(tiles), string, same_iou) for step, tiles in by_level}
     return _fuse(levels, string) if len(levels) > 1 else next(iter(levels.values()))
 
 
 def _stitch(tiles: Sequence[Sighted], string: int, same_iou: float) -> Detections:
     """A part of a string looks like a string, yet overlaps the rest too little to be suppressed."""
     found, cut = joined([tile.found for tile in tiles]), np.concatenate([tile.cut for tile in tiles])
-    order = np.argsort(-found.scores * np.where(cut, P["cutw"], 1), kind="stable")
+    order = np.argsort(-found.scores * np.where(cut, _CUT_RANK, 1), kind="stable")
     found, cut = found.where(order), cut[order]
     alike = found.labels == found.labels[:, None]
-    pieces = same_string(found.axes, found.axes) & alike & (found.labels == string)
-    same = pieces
+    strings = alike & (found.labels == string)
+    same = pieces = strings & same_string(found.axes, found.axes)
     if len(tiles) > 1:
-        inside = cut[:, None] & (share_inside(found.boxes, found.boxes) > P["inside"])
+        # Two halves of a long string share only the tiles' overlap.
+        pieces = pieces | (strings & cut & cut[:, None] & same_string(found.axes, found.axes, overlap=0.0))
+        inside = cut[:, None] & (share_inside(found.boxes, found.boxes) > _INSIDE)
         same = pieces | (alike & ((iou(found.boxes, found.boxes) > same_iou) | inside | inside.T))
-        if P.get("seam", 1):
-            pieces = pieces | (
-                same_string(found.axes, found.axes, 0.0)
-                & alike
-                & (found.labels == string)
-                & cut
-                & cut[:, None]
-            )
-            same |= pieces
     owner = np.arange(len(found))
     for piece, other in np.argwhere(np.tril(same, -1)):
         best = owner[other]
         if owner[piece] == piece and (best == other or (cut[piece] and cut[other])):
             owner[piece] = best
-            sure = found.scores[piece] >= (P["extcut"] if cut[other] else P["ext"]) * found.scores[best]
+            sure = found.scores[piece] >= (_EXTENDS_CUT if cut[other] else _EXTENDS) * found.scores[best]
             if sure and (pieces[piece, other] or cut[other]):
                 _extend(found, best, piece)
-    found = found.where(owner == np.arange(len(found)))
-    return found.where(np.argsort(-found.scores, kind="stable"))
+    return found.where(owner == np.arange(len(found)))
 
 
 def _extend(found: Detections, best: int, piece: int) -> None:
@@ -84,45 +66,34 @@ def _extend(found: Detections, best: int, piece: int) -> None:
 
 
 def _fuse(levels: dict[float, Detections], string: int) -> Detections:
-    """An object's score is its mean over the levels, each weighed by how well it suits the object's size."""
+    """An object's score is its mean over the levels, each weighed by how well it suits the object's size.
+
+    So what only one level takes for an object, though another should see it well, loses half its score.
+    """
     found = joined(list(levels.values()))
     level = np.repeat(np.arange(len(levels)), [len(part) for part in levels.values()])
     is_string, rows = found.labels == string, np.arange(len(found))
     sides = (found.boxes[:, 2:] - found.boxes[:, :2]).max(1)
-    weights = _suitability(np.where(is_string, found.axes[:, 4], P["fit"] * sides)[:, None] / list(levels))
+    trust = _trust(np.where(is_string, found.axes[:, 4], _FITTING_THICKNESS * sides)[:, None] / list(levels))
     overlap = iou(found.boxes, found.boxes)
-    same = (found.labels == found.labels[:, None]) & (
-        (overlap > P["xiou"]) | (same_string(found.axes, found.axes) & is_string)
-    )
-    seen = np.stack(
-        [(same * (level == index) * found.scores).max(1, initial=0) for index in range(len(levels))], 1
-    )
+    same = (overlap > _SAME_ACROSS_LEVELS) | (same_string(found.axes, found.axes) & is_string)
+    same &= (found.labels == found.labels[:, None]) & (level != level[:, None])
+    seen = np.stack([(same * (level == at) * found.scores).max(1, initial=0) for at in range(len(levels))], 1)
     seen[rows, level] = found.scores
-    scores = (((seen ** P["pw"] * weights).sum(1) / weights.sum(1)) ** (1 / P["pw"])).astype(np.float32)
-    lengths = np.hypot(*(found.axes[:, 2:4] - found.axes[:, :2]).T)
-    order = np.argsort(
-        -found.scores
-        * (weights[rows, level] / weights.max(1)) ** P.get("gw", 0.5)
-        * np.where(is_string, lengths, 1) ** P.get("lw", 0.2),
-        kind="stable",
-    )
+    scores = ((seen * trust).sum(1) / trust.sum(1)).astype(np.float32)
+
+    # The box is that of the surest and best-suited view; of a string, rather the whole than a part.
+    lengths = np.where(is_string, np.hypot(*(found.axes[:, 2:4] - found.axes[:, :2]).T), 1)
+    merit = found.scores * np.sqrt(trust[rows, level] / trust.max(1)) * lengths**0.2
     keep, boxes = np.ones(len(found), bool), found.boxes.copy()
-    for index in order:
+    say = found.scores**2 * trust[rows, level]
+    for index in np.argsort(-merit, kind="stable"):
         if keep[index]:
-            twins = same[index] & keep & (level != level[index])
-            votes = (
-                (twins & (overlap[index] > 0.6) | (rows == index)) * found.scores**2 * weights[rows, level]
-            )
+            votes = say * ((same[index] & keep & (overlap[index] > _VOTING_IOU)) | (rows == index))
             boxes[index] = votes @ found.boxes / votes.sum()
-            keep[twins] = False
-    fused = replace(found, boxes=boxes, scores=scores).where(keep)
-    return fused.where(np.argsort(-fused.scores, kind="stable"))
+            keep[same[index]] = False
+    return replace(found, boxes=boxes, scores=scores).where(keep)
 
 
-def _suitability(thickness: Floats) -> Floats:
-    """From an object's thickness in input pixels."""
-    return np.interp(
-        np.log(np.maximum(thickness, 1e-3)),
-        np.log([P["lo0"], P["lo1"], P["hi0"], P["hi1"]]),
-        [P["floor"], 1, 1, P["floor"]],
-    )
+def _trust(thickness: Floats) -> NDArray[np.float64]:
+    return np.asarray(np.interp(np.log(np.maximum(thickness, 1e-3)), np.log(_THICKNESS_PX), _TRUST))

@@ -11,7 +11,7 @@ from edge_runtime.frame import Size
 _OVERLAP = 48  # input pixels, at least: a fitting that is too small for the whole view fits in it
 _WORTH = 1.17  # a level must show this much more detail than the last
 _MOST_ENLARGED = 1.25  # of the picture's own pixels
-_LARGE = 0.7  # deeper levels are for pictures that must still be shrunk to this, as 1080p need not
+_DEEP, _LARGE = 2.0, 0.7  # a deeper zoom is only for pictures that it still shrinks to this
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class Level:
 def levels(picture: Size, window: Size, zooms: Sequence[float]) -> list[Level]:
     """The whole view first. The picture lies as the window does; at zoom 1 it is as wide."""
     scales = [min(window[0] / picture[0], window[1] / picture[1])]
-    for depth, zoom in enumerate(sorted(zooms)):
+    for zoom in sorted(zooms):
         scale = min(zoom * window[0] / picture[0], _MOST_ENLARGED)
-        if scale >= _WORTH * scales[-1] and (depth == 0 or scale <= _LARGE):
+        if scale >= _WORTH * scales[-1] and (zoom <= _DEEP or scale <= _LARGE):
             scales.append(scale)
     sizes = [(max(round(picture[0] * scale), 1), max(round(picture[1] * scale), 1)) for scale in scales]
     return [

@@ -17,7 +17,7 @@ _DOUBTS = {"missing_cap": 0.5, "broken": 0.8, "flashover": 0.85}
 
 
 def _detector_manifest(common: dict[str, Any]) -> Manifest:
-    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5, zooms=(1.85,))
+    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5, zooms=(1.0, 1.9, 3.3))
 
 
 def _state_manifest(common: dict[str, Any]) -> Manifest:
@@ -38,7 +38,7 @@ DEFAULTS = {
         rate=2e-3,
         class_layers="scores.",
         graph=DetectorGraph,
-        input_size=(640, 384),
+        input_size=(608, 352),
         manifest=_detector_manifest,
     ),
     "compact-state": ModelKind(

@@ -37,7 +37,7 @@ def to_int8(model: onnx.ModelProto, images: Iterable[Image], for_gpu: bool) -> b
                 op_types_to_quantize=["Conv"],
                 per_channel=True,
                 # 7-bit weights cannot saturate on CPUs without VNNI, so every CPU gives the same answer.
-                reduce_range=not for_gpu,
+                reduce_range=True,
                 activation_type=quantization.QuantType.QInt8 if for_gpu else quantization.QuantType.QUInt8,
                 extra_options={
                     "OpTypesToExcludeOutputQuantization": ["Conv"],

@@ -51,3 +51,29 @@ def test_a_model_of_the_other_kind_or_no_model_is_refused(flight):
         inspect(flight, detector="compact-state")
     with pytest.raises(BundleError, match="not a model"):
         inspect(flight, classifier="resnet")
+
+
+@pytest.mark.parametrize("name", ["compact", "compact-state"])
+def test_a_format_1_bundle_still_runs(name, flight, tmp_path):
+    folder = shutil.copytree(SHIPPED / name, tmp_path / "old")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    common = ("task", "name", "classes", "input_size", "weights", "trained_on")
+    own = (
+        {"confidence": 0.45, "nms_iou": 0.5}
+        if name == "compact"
+        else {
+            "string_width": 64,
+            "thresholds": {"missing_cap": 0.8, "broken": 0.9, "flashover": 0.92},
+            "doubts": {"missing_cap": 0.5, "broken": 0.8, "flashover": 0.85},
+            "min_width": 12,
+            "min_clarity": 0.5,
+        }
+    )
+    old = (
+        {key: manifest[key] for key in common}
+        | own
+        | {"format": 1, "graphs": {"fp16": manifest["graphs"]["fp16"]}}
+    )
+    (folder / "manifest.json").write_text(json.dumps(old))
+    with inspect(flight, **{"detector" if name == "compact" else "classifier": folder}) as run:
+        assert "missing_cap" in {item.state for result in run for item in result.objects}

@@ -38,6 +38,10 @@ def test_one_glint_raises_no_fault_and_is_not_called_intact():
     assert state(view(flashover=0.99), view(), view()) == "unknown"
 
 
+def test_a_glint_cannot_carry_the_mean_over_a_low_threshold():
+    assert judge([view(0.99), view()], {"missing_cap": 0.3}, {"missing_cap": 0.2}).state == "unknown"
+
+
 def test_a_near_miss_is_not_called_intact():
     assert (state(view(0.6)), state(view(0.4)), state(view(0.6), view(0.1))) == (
         "unknown",
