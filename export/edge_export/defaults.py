@@ -17,7 +17,7 @@ _DOUBTS = {"missing_cap": 0.5, "broken": 0.8, "flashover": 0.85}
 
 
 def _detector_manifest(common: dict[str, Any]) -> Manifest:
-    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5, zooms=(1.0, 1.9, 3.3))
+    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5, zooms=(1.0, 1.9, 2.8))
 
 
 def _state_manifest(common: dict[str, Any]) -> Manifest:
