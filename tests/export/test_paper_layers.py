@@ -13,7 +13,7 @@ from torchvision import ops
 from edge_export.data import statistics
 from edge_export.layers import boxes as coding
 from edge_export.layers.knowledge import CoOccurrence, Overlap
-from edge_export.layers.proposals import propose, survivors
+from edge_export.layers.proposals import propose, shortlist, survivors
 from edge_export.layers.readout import Feedback, Scn, Semantics
 from edge_export.layers.roi_align import GatheredRoiAlign, pool_batch
 from edge_export.models.two_stage import Centres
@@ -42,10 +42,16 @@ def test_static_nms_equals_torchvisions(seed, most_iou):
     assert survivors(boxes[None], most_iou)[0].nonzero()[:, 0].tolist() == expected.tolist()
 
 
+def test_levels_take_turns_in_the_shortlist():
+    assert shortlist(torch.tensor([[9.0, 7, 8, 6, 1, 2, 8.5]]), [4, 3], 4).tolist() == [[0, 6, 2, 5]]
+
+
 def test_proposals_are_the_survivors_best_first_and_then_padding():
     torch.manual_seed(0)
     anchors, logits = clustered_boxes(200, 2).clamp(min=0), torch.randn(200)
-    regions, valid = propose(logits[None], torch.zeros(1, 200, 4), anchors, (4096, 4096), 150)
+    regions, valid = propose(
+        shortlist(logits[None], [200]), torch.zeros(1, 200, 4), anchors, (4096, 4096), 150
+    )
     expected = anchors[ops.nms(anchors, logits, 0.7)]
     assert valid[0].tolist() == [True] * len(expected) + [False] * (150 - len(expected))
     torch.testing.assert_close(regions[0, : len(expected)], expected)

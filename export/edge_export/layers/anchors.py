@@ -32,6 +32,9 @@ class Anchors(Exact):
         self.strides = tuple(strides)
         self.register_buffer("shapes", shapes)
 
+    def counts(self, size: Size) -> list[int]:
+        return [self.shapes.shape[1] * (size[0] // step) * (size[1] // step) for step in self.strides]
+
     def forward(self, size: Size) -> Tensor:
         levels = zip(self.shapes, self.strides, strict=True)
         return torch.cat([tiled(shapes, step, size[0] // step, size[1] // step) for shapes, step in levels])

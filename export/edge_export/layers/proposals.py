@@ -1,6 +1,7 @@
 """The region proposal network, with a suppression whose shapes do not depend on the data."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +11,6 @@ from edge_export.layers.anchors import per_anchor
 from edge_export.layers.boxes import PROPOSING, decode_boxes, take
 from edge_runtime.frame import Size
 
-_CANDIDATES = 1000
 _NMS_IOU = 0.7
 _ROUNDS = 10
 
@@ -48,12 +48,19 @@ def survivors(boxes: Tensor, most_iou: float, rounds: int = _ROUNDS) -> Tensor:
     return keep[:, 0]
 
 
-def propose(
-    logits: Tensor, offsets: Tensor, anchors: Tensor, size: Size, count: int, candidates: int = _CANDIDATES
-) -> tuple[Tensor, Tensor]:
-    """The best regions [B, count, 4] inside the image, and which are `valid` [B, count] and not padding."""
-    candidates = min(candidates, len(anchors))
-    best = logits.detach().topk(candidates).indices
+def shortlist(logits: Tensor, levels: Sequence[int], count: int = 1000) -> Tensor:
+    """The best anchors [B, up to count] of levels that have these many, best first.
+
+    Levels take turns. By score alone the finest, with three quarters of all anchors, crowds out long strings.
+    """
+    share = min(count // len(levels), *levels)
+    parts = zip(accumulate(levels, initial=0), torch.split(logits.detach(), list(levels), 1), strict=False)
+    return torch.stack([part.topk(share).indices + start for start, part in parts], 2).flatten(1)
+
+
+def propose(best: Tensor, offsets: Tensor, anchors: Tensor, size: Size, count: int) -> tuple[Tensor, Tensor]:
+    """From a shortlist: regions [B, count, 4] inside the image, and which [B, count] are not padding."""
+    candidates = best.shape[1]
     boxes = decode_boxes(take(offsets.detach(), best), anchors[best], PROPOSING)
     x0, y0, x1, y1 = boxes.unbind(-1)
     x0, y0 = x0.clamp(0, size[0] - 1), y0.clamp(0, size[1] - 1)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from edge_export.layers.boxes import REFINING, decode_axes, decode_boxes
-from edge_export.layers.proposals import propose
+from edge_export.layers.proposals import propose, shortlist
 from edge_export.layers.roi_align import GatheredRoiAlign
 from edge_export.layers.static import StaticGraph
 from edge_export.models.amssd import AmSsd, default_boxes
@@ -50,7 +50,8 @@ class TwoStageGraph(StaticGraph):
 
     def regions(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         logits, offsets = self.network.proposer(maps)
-        return propose(logits, offsets, self.anchors, self._size, self.network.proposals)
+        best = shortlist(logits, self.network.anchors.counts(self._size))
+        return propose(best, offsets, self.anchors, self._size, self.network.proposals)
 
     def judge(self, maps: Sequence[Tensor], regions: Tensor, valid: Tensor) -> tuple[Tensor, ...]:
         judged = self.network.head(self.pool(maps, regions[0]), valid)

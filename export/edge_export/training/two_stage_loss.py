@@ -8,7 +8,7 @@ from torch.nn import functional
 from torchvision.ops import box_iou
 
 from edge_export.layers.boxes import PROPOSING, REFINING, decode_boxes, encode_boxes, take
-from edge_export.layers.proposals import propose
+from edge_export.layers.proposals import propose, shortlist
 from edge_export.layers.roi_align import pool_batch
 from edge_export.models.two_stage import TwoStage
 from edge_export.training import matching
@@ -28,7 +28,8 @@ def two_stage_loss(
     losses = _proposal_losses(logits, offsets, anchors, objects, background)
 
     count = min(_REGIONS, network.proposals)
-    regions, valid = propose(logits, offsets, anchors, size, 3 * count, 8 * count)
+    best = shortlist(logits, network.anchors.counts(size), 8 * count)
+    regions, valid = propose(best, offsets, anchors, size, 3 * count)
     # Shaken copies of the true boxes join the proposals, so that the head has positives from the first step.
     copies = objects.repeat(1, _COPIES, 1)
     shaken = decode_boxes(torch.randn_like(copies[..., 1:5]), copies[..., 1:5], REFINING)
