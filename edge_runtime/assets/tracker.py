@@ -11,8 +11,8 @@ from edge_runtime.detections import Detections, clipped
 from edge_runtime.frame import Frame, Image
 from edge_runtime.records import Box
 
-WEAK = 0.4  # of the confidence: a detection this weak keeps a track alive, but starts none
-_CERTAIN = 0.7  # a score that confirms an object at once
+WEAK = 0.2  # of the confidence: a detection this weak keeps a track alive, but starts none
+_CERTAIN = 0.85  # a score that confirms an object at once
 _HITS = 3  # confident key frames that otherwise confirm it
 _SWEEP_HITS = 2  # what a sweep counts for
 _SHOW_S = 0.55  # an object is reported for this long after its last confident detection

@@ -14,7 +14,7 @@ _EXTENDS, _EXTENDS_CUT = 0.7, 0.4  # of a string's score: a piece this sure leng
 _INSIDE = 0.7
 _SAME_ACROSS_LEVELS, _VOTING_IOU = 0.4, 0.6
 # How far a level is trusted, by an object's thickness in its input pixels.
-_THICKNESS_PX, _TRUST = (4, 16, 40, 120), (0.2, 1, 1, 0.2)
+_THICKNESS_PX, _TRUST = (4, 16, 40, 120, 200), (0.2, 1, 1, 0.2, 0.03)
 _FITTING_THICKNESS = 0.35  # of its longer side
 
 

@@ -17,6 +17,7 @@ from edge_runtime.evaluation.axes import with_axes
 from edge_runtime.evaluation.objects import Objects
 from edge_runtime.evaluation.readings import Readings
 from edge_runtime.evaluation.results import POOLED, Plot
+from edge_runtime.states import INSULATOR
 from edge_runtime.vision.classifier import Classifier
 from edge_runtime.vision.detector import Detector
 
@@ -33,21 +34,17 @@ def calibrated(bundle: Bundle[Manifest], data: Path, trained_sets: Collection[st
             lines[plot.title] = line
     if rest := [name for name in manifest.classes if name not in lines]:
         _log.info("Too few validation examples to calibrate the scores of %s.", ", ".join(rest))
-    if not isinstance(manifest, StateManifest):
-        return replace(manifest, calibration=lines)
     chance = Calibration(lines, manifest.classes)
 
-    def moved(levels: dict[str, float]) -> dict[str, float]:
+    def moved(level: float, name: str) -> float:
         """To where the same strings pass."""
-        return {
-            name: round(float(chance(levels[name], i)), 3)
-            for i, name in enumerate(manifest.classes)
-            if name in levels
-        }
+        return round(float(chance(level, manifest.classes.index(name))), 3) if name in lines else level
 
-    return replace(
-        manifest, calibration=lines, thresholds=moved(manifest.thresholds), doubts=moved(manifest.doubts)
-    )
+    if isinstance(manifest, DetectorManifest):
+        return replace(manifest, calibration=lines, confidence=moved(manifest.confidence, INSULATOR))
+    rules = bundle.expect(StateManifest).manifest
+    thresholds, doubts = ({k: moved(v, k) for k, v in it.items()} for it in (rules.thresholds, rules.doubts))
+    return replace(rules, calibration=lines, thresholds=thresholds, doubts=doubts)
 
 
 def _plots(bundle: Bundle[Manifest], labellings: list[Labelling]) -> list[Plot]:

@@ -12,18 +12,18 @@ from edge_export.training.detection_loss import detection_loss
 from edge_export.training.state_loss import state_loss
 from edge_runtime.bundles.manifest import DetectorManifest, Manifest, StateManifest
 
-_THRESHOLDS = {"missing_cap": 0.8, "broken": 0.9, "flashover": 0.92}
-_DOUBTS = {"missing_cap": 0.5, "broken": 0.8, "flashover": 0.85}
+_THRESHOLDS = {"missing_cap": 0.9, "broken": 0.9, "flashover": 0.92}
+_DOUBTS = {"missing_cap": 0.85, "broken": 0.85, "flashover": 0.9}
 
 
 def _detector_manifest(common: dict[str, Any]) -> Manifest:
-    return DetectorManifest(**common, confidence=0.45, nms_iou=0.5, zooms=(1.0, 1.9, 2.8))
+    return DetectorManifest(**common, confidence=0.5, nms_iou=0.5, zooms=(1.0, 1.9, 2.8))
 
 
 def _state_manifest(common: dict[str, Any]) -> Manifest:
     thresholds = {fault: _THRESHOLDS[fault] for fault in common["classes"]}
     return StateManifest(
-        **common, string_width=64, thresholds=thresholds, doubts=_DOUBTS, min_width=12, min_clarity=0.5
+        **common, string_width=64, thresholds=thresholds, doubts=_DOUBTS, min_width=8, min_clarity=0.5
     )
 
 

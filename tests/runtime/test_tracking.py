@@ -40,7 +40,9 @@ def view(x, y, seed=0, blocks=BLOCKS):
 
 def detector_of(**rules):
     bundle = open_bundle("compact")
-    manifest = replace(bundle.manifest, **{"classes": ("damper",), "input_size": (640, 384)} | rules)
+    manifest = replace(
+        bundle.manifest, **{"classes": ("damper",), "input_size": (640, 384), "calibration": {}} | rules
+    )
     choice = Choice(Bundle(bundle.folder, manifest), "test", "fp32", manifest.weights)
     return Detector(manifest, HostEngine(choice, RedBlocks()))
 
