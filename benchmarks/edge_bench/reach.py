@@ -25,12 +25,15 @@ def bench(
     with inspect(flight.kept_at(work / f"{name}-4k.mp4")) as run:
         results = list(run)
     console.print(f"{run.summary.frames} frames at {run.summary.fps} FPS on {run.summary.device}")
-    for title, shown in (("the photos' runs", [_as_run(photo) for photo in photos]), ("the labels", photos)):
+    for title, shown in (
+        ("the photos' runs", [_as_run(photo, run.summary.backend) for photo in photos]),
+        ("the labels", photos),
+    ):
         console.print(f"Against {title}: {dict(against_truth(results, replace(flight, photos=shown)))}")
 
 
-def _as_run(photo: LabelledPhoto) -> LabelledPhoto:
-    [result] = inspect(photo.path)
+def _as_run(photo: LabelledPhoto, backend: str) -> LabelledPhoto:
+    [result] = inspect(photo.path, backend=backend)
     found = (Annotation(it.label, np.array(it.box, np.float32), state=it.state) for it in result.objects)
     return replace(photo, annotations=tuple(found))
 

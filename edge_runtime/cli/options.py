@@ -10,6 +10,6 @@ BackendOption = Annotated[
 ]
 PrecisionOption = Annotated[
     Literal["auto", "fp32", "fp16", "int8"],
-    Option(help="auto picks the fastest that the back end, the processor and the model allow."),
+    Option(help="auto picks the fastest that suits the back end, the processor and the model."),
 ]
 ModelOption = Annotated[str, Option(help="A model's name, or a bundle's folder.")]

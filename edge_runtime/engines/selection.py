@@ -8,7 +8,7 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec
 
 from edge_runtime.bundles.bundle import Bundle
-from edge_runtime.bundles.manifest import Manifest
+from edge_runtime.bundles.manifest import Manifest, StateManifest
 from edge_runtime.engines.engine import Backend, Choice, Engine
 from edge_runtime.errors import BackendError
 from edge_runtime.privacy import disable_telemetry
@@ -80,7 +80,9 @@ def choose(bundle: Bundle[Manifest], name: str, precision: str) -> tuple[Backend
     graphs = bundle.manifest.graphs
     usable = [p for p, graph in backend.graphs.items() if graph in graphs]
     if precision == AUTO:
-        precision = next(p for p in backend.preferred() if p in usable)
+        # A state model takes little of a run's time, and in INT8 it loses faint faults.
+        coarse = ("int8",) if isinstance(bundle.manifest, StateManifest) else ()
+        precision = next(p for p in backend.preferred() if p in usable and p not in coarse)
     if precision not in usable:
         raise BackendError(
             f"{name} cannot run {bundle.manifest.name} in {precision}. Choose {' or '.join(usable)}."

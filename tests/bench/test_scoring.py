@@ -19,8 +19,9 @@ def test_a_test_flight_is_scored_against_its_true_tracks(labelled, tmp_path):
     ]
     assert against_truth(renumbered, flight)["split"] == 2
 
+    [sound] = [o.asset for o in results[-1].objects if o.state == "intact"]
     blind = [
-        replace(r, objects=[replace(o, state="unknown") for o in r.objects if o.state == "intact"])
+        replace(r, objects=[replace(o, state="unknown") for o in r.objects if o.asset == sound])
         for r in results
     ]
     scores = agreement(blind, results)

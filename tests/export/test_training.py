@@ -7,6 +7,7 @@ import torch
 
 from edge_export.checkpoint import Recipe, find_checkpoint, read_checkpoint
 from edge_export.data.missing_caps import erase_disc
+from edge_export.data.rendered import rendered_string
 from edge_export.data.scenes import Scenes
 from edge_export.defaults import DEFAULTS
 from edge_export.design import Design
@@ -63,6 +64,7 @@ def test_a_file_that_is_no_checkpoint_is_refused(tmp_path):
 
 def test_scene_labels_follow_the_pixels_and_unlabelled_classes_are_no_background(labelled, monkeypatch):
     monkeypatch.setattr("edge_export.data.scenes.recolour", lambda image, rng: image)
+    monkeypatch.setattr(Scenes, "_hang", lambda *_: None)  # rendered strings come in any colour
     scenes, rng, checked = (
         Scenes(read_sets(labelled, "train"), ["insulator", "damper"]),
         np.random.default_rng(0),
@@ -77,6 +79,17 @@ def test_scene_labels_follow_the_pixels_and_unlabelled_classes_are_no_background
                 line = sample["image"][y.astype(int), x.astype(int)].astype(int)
                 checked.append(np.median(line[:, 2] - line[:, 0]) > -5)  # the ground has less blue than red
     assert len(checked) > 10 and np.mean(checked) > 0.9
+
+
+@pytest.mark.parametrize("variant", range(12))
+def test_a_rendered_strings_outline_holds_its_discs_and_its_gap_is_bare(variant):
+    sprite = rendered_string(variant)
+    alpha, (low, high) = sprite.pixels[..., 3] > 60, (sprite.outline.min(0), sprite.outline.max(0))
+    rows = np.flatnonzero(alpha[:, int(low[0]) : int(high[0])].any(1))
+    assert (rows[0], rows[-1]) == pytest.approx((low[1], high[1]), abs=3)
+    for x, y in sprite.gaps.astype(int) if sprite.width == sprite.disc else []:
+        rim = alpha[y - int(0.44 * sprite.disc)]
+        assert rim[x - 8 : x + 9].mean() < rim[int(low[0]) : int(high[0])].mean()
 
 
 @pytest.mark.parametrize("decoy", [False, True])

@@ -31,6 +31,7 @@ def test_int8_is_chosen_only_where_the_processor_is_made_for_it(monkeypatch, vnn
     pytest.importorskip("openvino", reason="OpenVINO is installed only on x86")
     monkeypatch.setattr("edge_runtime.engines.openvino.has_int8_dot_product", lambda: vnni)
     assert open_engine(open_bundle("compact"), "openvino").precision == precision
+    assert open_engine(open_bundle("compact-state"), "openvino").precision == "fp32"
 
 
 def test_calls_in_flight_keep_their_own_outputs():

@@ -106,11 +106,11 @@ def test_the_command_scores_both_kinds_of_model(command, labelled):
 FLOORS = {
     "compact": {
         "cplid/val": 0.96,
-        "idd/val": 0.92,
-        "dvdi/val": 0.63,
-        "glass/val": 0.60,
-        "field/objects_val": 0.48,
-        "frames/val": 0.51,
+        "idd/val": 0.97,
+        "dvdi/val": 0.78,
+        "glass/val": 0.70,
+        "field/objects_val": 0.70,
+        "frames/val": 0.72,
     },
     "compact-state": {
         "strips": 0.97,

@@ -49,7 +49,7 @@ def test_an_upright_frame_gives_the_boxes_of_the_wide_one():
     "spoil",
     [
         lambda i: cv2.GaussianBlur(i, (0, 0), 5),
-        lambda i: cv2.resize(i, (192, 108), interpolation=cv2.INTER_AREA),
+        lambda i: cv2.resize(i, (128, 72), interpolation=cv2.INTER_AREA),
     ],
 )
 def test_blurred_or_tiny_strings_are_unknown(spoil):

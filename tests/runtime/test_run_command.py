@@ -50,7 +50,7 @@ def test_a_flight_ends_in_a_defect_list(command, flight, tmp_path):
     assert video_times(folder / "annotated.mp4") == pytest.approx(
         [line["time_s"] for line in lines], abs=1e-3
     )
-    for text in ("amSSD", "38", "2080 Ti", "compact 640x384", summary["backend"]):
+    for text in ("amSSD", "38", "2080 Ti", "compact 608x352", summary["backend"]):
         assert text in done.stdout
 
 
