@@ -108,7 +108,11 @@ def learnt(tmp_path_factory):
                 patch.setattr("edge_export.training.alternation._FEWEST_CROPS", 16)
                 kind.finish(network, {}, checkpoint.recipe)
             checkpoint.weights.update(network.state_dict())
-        export_bundle(checkpoint, folder / name, size_for(name), None)
+        with pytest.MonkeyPatch.context() as patch:
+            # A model that knows two pictures is erratic on any other, so FP16 is checked on one of those.
+            known = TwoStrings(size_for(name)).items[0]["image"]
+            patch.setattr("edge_export.half_check.reference_image", lambda size: known)
+            export_bundle(checkpoint, folder / name, size_for(name), None)
         return open_bundle(folder / name)
 
     return bundle
