@@ -21,6 +21,12 @@ class Annotation:
     axis: NDArray[np.float32] | None = None  # [K, 3] x, y and width along a string's centre line
     state: str | None = None
 
+    @property
+    def straight_axis(self) -> NDArray[np.float32]:
+        """[5] as in Detections: the two ends of `axis`, and its mean width."""
+        assert self.axis is not None
+        return np.asarray(np.r_[self.axis[0, :2], self.axis[-1, :2], self.axis[:, 2].mean()])
+
 
 @dataclass(frozen=True, eq=False)
 class LabelledPhoto:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
 from edge_runtime.assets.camera import Similarity
 from edge_runtime.assets.verdict import Verdict, View, judge
 from edge_runtime.bundles.manifest import DetectorManifest
@@ -57,7 +55,7 @@ def read_strings(
     classifier: Classifier, photo: LabelledPhoto, strings: Sequence[Annotation]
 ) -> list[Reading]:
     """Along their labelled axes."""
-    axes = [np.r_[s.axis[0, :2], s.axis[-1, :2], s.axis[:, 2].mean()] for s in strings if s.axis is not None]
+    axes = [s.straight_axis for s in strings if s.axis is not None]
     return classifier(photo.read(), axes, [s.box.tolist() for s in strings]) if axes else []
 
 

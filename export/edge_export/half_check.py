@@ -84,6 +84,4 @@ def _canvas(photo: LabelledPhoto, manifest: Manifest) -> Canvas:
     string = photo.strings()[0]
     if manifest.crop == "box":
         return stretch(picture, string.box.tolist(), manifest)
-    assert string.axis is not None
-    axis = np.r_[string.axis[0, :2], string.axis[-1, :2], string.axis[:, 2].mean()]
-    return straighten(picture, axis, manifest).canvas
+    return straighten(picture, string.straight_axis, manifest).canvas

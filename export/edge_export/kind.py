@@ -1,6 +1,6 @@
 """What training and export need to know about a model."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,9 @@ from edge_export.checkpoint import Recipe
 from edge_export.layers.static import StaticGraph
 from edge_export.training.loop import Loss, Samples, Sgd
 from edge_runtime.bundles.manifest import Manifest
-from edge_runtime.datasets.labels import LabelledPhoto
+from edge_runtime.datasets.labels import Sets
 from edge_runtime.frame import Size
 from edge_runtime.states import FAULTS
-
-Sets = Mapping[str, Sequence[LabelledPhoto]]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from edge_export.data import statistics
 from edge_export.data.crops import Crops
 from edge_export.data.plain_scenes import PlainScenes
 from edge_export.design import Design
-from edge_export.kind import ModelKind, Sets, fault_classes, object_classes
+from edge_export.kind import ModelKind, fault_classes, object_classes
 from edge_export.models import amssd, mrmsrn, prior_rcnn, pyramid_rcnn
 from edge_export.models.ekd_rcnn import ekd_rcnn
 from edge_export.models.paper_graphs import MrmsrnGraph, SsdGraph, TwoStageGraph
@@ -21,6 +21,7 @@ from edge_export.training.loop import Sgd
 from edge_export.training.ssd_loss import ssd_loss
 from edge_export.training.two_stage_loss import two_stage_loss
 from edge_runtime.bundles.manifest import DetectorManifest, Manifest, StateManifest
+from edge_runtime.datasets.labels import Sets
 from edge_runtime.frame import Size
 from edge_runtime.states import INSULATOR
 

@@ -53,8 +53,8 @@ def _units(rng: np.random.Generator, stage: Stage, metal: Material) -> tuple[Lay
         return stage.turn(profile, Material(_tint(rng, _POLYMER), 0.15)), None, pitch
     pitch, cap = rng.uniform(0.46, 0.62), rng.uniform(0.14, 0.2)
     drop, rib = rng.uniform(0.05, 0.17), rng.uniform(0.03, 0.12)
-    iron = [(0.29 - pitch, 0.045), (-0.3, 0.045), (-0.3, 0.6 * cap), (-0.2, 0.7 * cap), (-0.16, 0.95 * cap)]
-    bare = stage.turn([(0.1 - pitch, 0.045), *iron[1:], (0.0, cap), (0.03, 1.1 * cap), (0.04, 0.05)], metal)
+    iron = [(0.1 - pitch, 0.045), (-0.3, 0.045), (-0.3, 0.6 * cap), (-0.2, 0.7 * cap), (-0.16, 0.95 * cap)]
+    bare = stage.turn([*iron, (0.0, cap), (0.03, 1.1 * cap), (0.04, 0.05)], metal)
     shell = [(0.01, cap), (0.02 + 0.4 * drop, 0.36), (drop, 0.48), (drop + 0.04, 0.5), (drop + 0.06, 0.47)]
     for radius in (0.37, 0.25, 0.13):
         shell += [(drop, radius + 0.05), (drop + rib, radius + 0.02), (drop + rib, radius - 0.01)]

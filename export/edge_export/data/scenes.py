@@ -21,12 +21,7 @@ _CLUTTER = ((clutter.caption, 0.12), (clutter.stripes, 0.22), (clutter.sticks, 0
 
 
 class Scenes:
-    def __init__(
-        self,
-        sets: Mapping[str, Sequence[LabelledPhoto]],
-        classes: Sequence[str],
-        size: tuple[int, int] | None = None,
-    ) -> None:
+    def __init__(self, sets: Mapping[str, Sequence[LabelledPhoto]], classes: Sequence[str]) -> None:
         self._classes = list(classes)
         # Fully labelled photos teach the most, so they are drawn as a set of their own.
         self._photos = Pool(

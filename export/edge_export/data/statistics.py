@@ -1,21 +1,20 @@
 """What the published models take from the training labels: anchor shapes, and relations between classes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_runtime.datasets.labels import LabelledPhoto
+from edge_runtime.datasets.labels import Sets
 from edge_runtime.detections import iou
 from edge_runtime.frame import Size
 
 _Array = NDArray[np.float64]
-_Sets = Mapping[str, Sequence[LabelledPhoto]]
 _Distance = Callable[[_Array, _Array], _Array]  # points [N, D] and centres [K, D] to [N, K]
 _RESTARTS, _MOST_ROUNDS = 8, 100
 
 
-def box_shapes(sets: _Sets, classes: Sequence[str], size: Size) -> _Array:
+def box_shapes(sets: Sets, classes: Sequence[str], size: Size) -> _Array:
     """Width and height [N, 2] of every object, once its photo is as long as the input."""
     shapes = [
         (item.box[2:] - item.box[:2]) * max(size) / max(photo.width, photo.height)
@@ -41,7 +40,7 @@ def anchor_ratios(shapes: _Array, count: int) -> list[float]:
     )
 
 
-def co_occurrence(sets: _Sets, classes: Sequence[str]) -> _Array:
+def co_occurrence(sets: Sets, classes: Sequence[str]) -> _Array:
     """[a, b]: of the photos that show b, and were searched for a, the share that show a."""
     photos = [photo for photos in sets.values() for photo in photos]
     shown = np.array([[bool(photo.of(label)) for label in classes] for photo in photos], np.float64)
@@ -49,7 +48,7 @@ def co_occurrence(sets: _Sets, classes: Sequence[str]) -> _Array:
     return np.asarray(shown.T @ shown / np.maximum(searched.T @ shown, 1))
 
 
-def mean_overlap(sets: _Sets, classes: Sequence[str]) -> _Array:
+def mean_overlap(sets: Sets, classes: Sequence[str]) -> _Array:
     """[a, b]: the mean IoU of two distinct objects of these classes in one photo."""
     total, pairs = np.zeros((2, len(classes), len(classes)))
     for photo in (photo for photos in sets.values() for photo in photos):

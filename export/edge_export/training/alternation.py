@@ -13,10 +13,10 @@ from torch.utils.data import default_collate
 
 from edge_export.checkpoint import Recipe
 from edge_export.data.crops import Crops
-from edge_export.kind import Sets
 from edge_export.layers.readout import Calibration, Scn
 from edge_export.models.mrmsrn import Mrmsrn, pooled
 from edge_export.training.scn import TOLERANCE, configure
+from edge_runtime.datasets.labels import Sets
 
 _ROUNDS = 3  # at most; each takes a fortieth of the warm-up's steps
 _TRIALS = 10

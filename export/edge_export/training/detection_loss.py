@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import complete_box_iou_loss
+from torchvision.ops import box_iou, complete_box_iou_loss
 
 from edge_export.data.scene import CELL
 from edge_export.models.compact import Dense, decode, places
+from edge_export.training.matching import labelled_objects
 
 _PER_OBJECT = 9
 
@@ -17,9 +18,8 @@ def detection_loss(network: nn.Module, batch: Mapping[str, Tensor]) -> dict[str,
     raw = network(batch["image"]).float()
     at = places(*batch["image"].shape[1:3]).to(raw.device)
     dense = decode(raw.transpose(1, 2), at)
-    most = int((batch["objects"][..., 0] >= 0).sum(1).amax().clamp(min=1))
     with torch.no_grad():
-        image, place, objects, quality, boost = _assign(dense, batch["objects"][:, :most], at)
+        image, place, objects, quality, boost = _assign(dense, labelled_objects(batch), at)
     label = objects[:, 0].long()
     share = quality * boost
     total = share.sum().clamp(min=1)
@@ -47,7 +47,7 @@ def detection_loss(network: nn.Module, batch: Mapping[str, Tensor]) -> dict[str,
 
 def _assign(dense: Dense, objects: Tensor, at: Tensor) -> tuple[Tensor, ...]:
     """For each prediction [P] that answers for an object: its image, place, object [7], score and weight."""
-    overlap = _iou(objects[:, :, None, 1:5], dense.boxes[:, None])  # [B, N, A]
+    overlap = box_iou(objects[..., 1:5], dense.boxes)  # [B, N, A]
     labels = objects[..., :1].long().clamp(min=0).expand_as(overlap)
     scores = dense.logits.sigmoid().transpose(1, 2).gather(1, labels)
     alignment = (scores.sqrt() * overlap**4 + 1e-12) * _on_object(objects, at)
@@ -60,12 +60,6 @@ def _assign(dense: Dense, objects: Tensor, at: Tensor) -> tuple[Tensor, ...]:
     # A small object has few places, and would otherwise count for a fraction of a large one.
     boost = (4 / torch.zeros_like(best).index_put((image, owner), quality, accumulate=True)).clamp(1, 3)
     return image, place, objects[image, owner], quality, boost[image, owner]
-
-
-def _iou(first: Tensor, second: Tensor) -> Tensor:
-    (a, b, c, d), (e, f, g, h) = first.unbind(-1), second.unbind(-1)
-    shared = (c.minimum(g) - a.maximum(e)).clamp(min=0) * (d.minimum(h) - b.maximum(f)).clamp(min=0)
-    return shared / ((c - a) * (d - b) + (g - e) * (h - f) - shared).clamp(min=1e-6)
 
 
 def _on_object(objects: Tensor, at: Tensor) -> Tensor:

@@ -15,11 +15,11 @@ from edge_export.data.photos import preload
 from edge_export.data.prepare import training_sets
 from edge_export.defaults import DEFAULTS
 from edge_export.design import PAPER_DESIGN, Design
-from edge_export.kind import Sets
 from edge_export.papers import PAPERS
 from edge_export.training.loop import Trainer
 from edge_export.training.start import starting_network
 from edge_runtime.cli.shell import notices
+from edge_runtime.datasets.labels import Sets
 from edge_runtime.errors import BundleError, DataError, OutputError
 from edge_runtime.processor import cores
 

@@ -6,10 +6,10 @@ from torch import nn
 from edge_export.catalog import model_kind
 from edge_export.checkpoint import Checkpoint, Recipe
 from edge_export.defaults import DEFAULTS
-from edge_export.kind import Sets
 from edge_export.layers.backbone import MobileBackbone
 from edge_export.layers.trunks import Trunk
 from edge_runtime.bundles.bundle import DEFAULT_DETECTOR
+from edge_runtime.datasets.labels import Sets
 from edge_runtime.errors import BundleError
 
 
