@@ -23,3 +23,15 @@ class DataError(EdgeError):
 
 class OutputError(EdgeError):
     """Results cannot be written where they were asked for."""
+
+
+class TelemetryError(EdgeError):
+    """Subtitles, a flight log or the autopilot's link cannot be used."""
+
+
+class TableError(EdgeError):
+    """A tower list or a severity table cannot be used."""
+
+
+class RunError(EdgeError):
+    """A run's folder cannot be read."""

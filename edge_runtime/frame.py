@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_runtime.position import Position
+
 Image = NDArray[np.uint8]  # [H, W, 3] RGB, or [H, W] grey
 Size = tuple[int, int]  # width, height
 GREY = 114  # what the models are taught lies outside a picture
@@ -115,3 +117,5 @@ class Frame:
     time_s: float  # from the source's first frame
     picture: Pixels
     still: bool = False  # a photo: nothing comes before or after it
+    position: Position | None = None
+    arrived_at: float | None = None  # from a live camera: perf_counter() when its last packet came

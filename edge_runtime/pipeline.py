@@ -59,7 +59,7 @@ class Pipeline:
                 objects = ledger.sightings(shown, frame.picture.size)
                 time_s, detected = round(frame.time_s, 4), item.pending is not None
                 result = FrameResult(
-                    frame.source, frame.index, time_s, *frame.picture.size, detected, None, objects
+                    frame.source, frame.index, time_s, *frame.picture.size, detected, frame.position, objects
                 )
                 self.latencies.add((time.perf_counter() - item.decoded_at) * 1000)
                 yield Step(frame, result, findings)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from edge_runtime.board import Power
+from edge_runtime.position import Position
 
 FORMAT = 1  # of a run's folder
 Box = tuple[float, float, float, float]  # xyxy, pixels of the upright frame
@@ -45,12 +46,12 @@ class FrameResult(Struct, frozen=True):
     width: int
     height: int
     detected: bool  # False where the tracker carried the boxes
-    position: None
+    position: Position | None
     objects: list[Sighting]
 
 
 class Asset(Struct, frozen=True):
-    """One physical object, and the view that shows it best."""
+    """One physical object, and the view that shows it best. In assets.jsonl its last line holds."""
 
     asset: int
     label: str
@@ -63,6 +64,16 @@ class Asset(Struct, frozen=True):
     frame: int
     time_s: float
     box: Box
+    position: Position | None = None  # the aircraft's, in that view
+
+
+class Input(Struct, frozen=True):
+    """A file of the run."""
+
+    source: str
+    path: str  # absolute; a URL has no password or query
+    fingerprint: str | None  # of a file's content, so it is known again on another card or disk
+    photo: bool
 
 
 class Latency(Struct, frozen=True):
@@ -79,6 +90,14 @@ class Model(Struct, frozen=True):
 class Problem(Struct, frozen=True):
     source: str
     message: str
+
+
+class Blind(Struct, frozen=True):
+    """A time without pictures from a live camera, on the clock of `time_s`."""
+
+    start_s: float
+    end_s: float
+    reason: str
 
 
 class Summary(Struct, frozen=True):
@@ -105,3 +124,7 @@ class Summary(Struct, frozen=True):
     problems: list[Problem]
     decoder: str | None = None  # of the videos; several are joined by "+"
     power: Power | None = None  # on a Jetson
+    left_out: list[Problem] = []  # files that were passed over on purpose, and why
+    notes: list[Problem] = []  # what the user should know, though all input was read
+    blind: list[Blind] = []
+    started: str | None = None  # ISO 8601, UTC

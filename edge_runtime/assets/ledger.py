@@ -135,9 +135,8 @@ class Ledger:
     def _record(self, frame: Frame, track: Track, defects: list[Defect]) -> Asset:
         label, box = self._classes[track.label], rounded(track.fix.box, frame.picture.size)
         score, time_s = round(track.score, 3), round(frame.time_s, 4)
-        return Asset(
-            track.asset, label, score, None, None, defects, [], frame.source, frame.index, time_s, box
-        )
+        view = frame.source, frame.index, time_s, box, frame.position
+        return Asset(track.asset, label, score, None, None, defects, [], *view)
 
 
 def _shows_more(entry: _Entry, proof: View) -> bool:
