@@ -113,9 +113,20 @@ def _halved(plane: NDArray[Any], size: Size) -> NDArray[Any]:
 @dataclass(frozen=True, eq=False)
 class Frame:
     source: str
-    index: int  # 0 starts a new source
-    time_s: float  # from the source's first frame
+    index: int  # in its source
+    time_s: float  # from the recording's first frame; a split recording has several sources
     picture: Pixels
     still: bool = False  # a photo: nothing comes before or after it
     position: Position | None = None
     arrived_at: float | None = None  # from a live camera: perf_counter() when its last packet came
+    start_s: float = 0.0  # where its source starts in the recording
+
+    @property
+    def first(self) -> bool:
+        """It starts a recording."""
+        return self.index == 0 and self.start_s == 0
+
+    @property
+    def source_time_s(self) -> float:
+        """As it is reported."""
+        return round(self.time_s - self.start_s, 4)

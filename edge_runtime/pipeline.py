@@ -25,7 +25,7 @@ from edge_runtime.vision.detector import Detector, Pending
 @dataclass(frozen=True, eq=False)
 class _Started:
     frame: Frame
-    decoded_at: float
+    arrived_at: float
     motion: Motion
     look: Look
     pending: Pending | None
@@ -48,7 +48,7 @@ class Pipeline:
         with closing(run_ahead(self._start(frames), ahead)) as started:
             for item in started:
                 frame = item.frame
-                if frame.index == 0:
+                if frame.first:
                     tracker = Tracker(matcher, numbers)
                 if item.pending:
                     self.watch.add("detect", item.pending.wait())
@@ -57,11 +57,11 @@ class Pipeline:
                 with self.watch.stage("classify"):
                     findings = ledger.examine(frame, tracker.tracks) if item.look else []
                 objects = ledger.sightings(shown, frame.picture.size)
-                time_s, detected = round(frame.time_s, 4), item.pending is not None
+                time_s, detected = frame.source_time_s, item.pending is not None
                 result = FrameResult(
                     frame.source, frame.index, time_s, *frame.picture.size, detected, frame.position, objects
                 )
-                self.latencies.add((time.perf_counter() - item.decoded_at) * 1000)
+                self.latencies.add((time.perf_counter() - item.arrived_at) * 1000)
                 yield Step(frame, result, findings)
 
     def _track(self, tracker: Tracker, item: _Started) -> list[tuple[Track, Box]]:
@@ -70,7 +70,7 @@ class Pipeline:
             found = self.detector.collect(item.pending, WEAK * self.confidence)
             if not item.look:
                 return tracker.measured(found)
-            tracker.correct(found, item.pending.view, item.look is Look.SWEEP, first=item.frame.index == 0)
+            tracker.correct(found, item.pending.view, item.look is Look.SWEEP, first=item.frame.first)
         return tracker.in_view()
 
     def _start(self, frames: Generator[Frame, None, None]) -> Generator[_Started, None, None]:
@@ -80,8 +80,8 @@ class Pipeline:
                     frame = next(frames, None)
                 if frame is None:
                     return
-                decoded_at = time.perf_counter()
-                if frame.index == 0:
+                arrived_at = frame.arrived_at or time.perf_counter()
+                if frame.first:
                     camera, schedule = Camera(), Schedule(self.detect_rate)
                 with self.watch.stage("motion"):
                     motion = Motion(0, Similarity()) if frame.still else camera.follow(frame)
@@ -91,4 +91,4 @@ class Pipeline:
                     with self.watch.stage("scale"):
                         frame = replace(frame, picture=self.detector.engine.take(frame.picture))
                         pending = self.detector.submit(frame.picture, tiled=look is Look.SWEEP)
-                yield _Started(frame, decoded_at, motion, look, pending)
+                yield _Started(frame, arrived_at, motion, look, pending)

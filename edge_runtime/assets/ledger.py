@@ -134,7 +134,7 @@ class Ledger:
 
     def _record(self, frame: Frame, track: Track, defects: list[Defect]) -> Asset:
         label, box = self._classes[track.label], rounded(track.fix.box, frame.picture.size)
-        score, time_s = round(track.score, 3), round(frame.time_s, 4)
+        score, time_s = round(track.score, 3), frame.source_time_s
         view = frame.source, frame.index, time_s, box, frame.position
         return Asset(track.asset, label, score, None, None, defects, [], *view)
 
