@@ -1,0 +1,1 @@
+"""Where the aircraft was, from subtitles, photos and MAVLink."""
