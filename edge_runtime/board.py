@@ -49,8 +49,16 @@ class Sample(Struct, frozen=True):
     temperature_c: float | None  # of the hottest sensor
 
 
+def is_jetson() -> bool:
+    return _release() is not None
+
+
+def _release() -> re.Match[str] | None:
+    return re.search(r"R(\d+) .*?REVISION: (\d+)((?:\.\d+)*)", _read(_RELEASE_FILE))
+
+
 def jetson() -> Jetson | None:
-    release = re.search(r"R(\d+) .*?REVISION: (\d+)((?:\.\d+)*)", _read(_RELEASE_FILE))
+    release = _release()
     if release is None:
         return None
     jetpack = next(name for first, name in _JETPACKS.items() if (int(release[1]), int(release[2])) >= first)

@@ -7,6 +7,7 @@ from typing import Any
 import av
 import numpy as np
 from av.bitstream import BitStreamFilterContext
+from numpy.typing import NDArray
 
 from edge_runtime.frame import Picture
 from edge_runtime.sources.decoders import Decoded, HardwareError
@@ -14,9 +15,11 @@ from edge_runtime.sources.hardware import NVV4L2
 from edge_runtime.sources.planes import Orientation, colours_of, to_picture
 
 ELEMENTS = "{codec}parse ! nvv4l2decoder ! nvvidconv"
+LIVE_ELEMENTS = "{codec}parse ! nvv4l2decoder disable-dpb=true ! nvvidconv"  # holds no frames back
 _CODECS = {"h264": "h264", "hevc": "h265"}  # FFmpeg's names, and GStreamer's
 _MOST_QUEUED = 32  # packets; a codec reorders at most 16
 _PATIENCE_NS, _POLL_NS = 10_000_000_000, 50_000_000
+_LIVE_WAIT_NS = 20_000_000  # for a frame to come out, rather than leave it until the next goes in
 _SAME_LEVELS = 3.0
 
 
@@ -37,18 +40,26 @@ def import_gstreamer() -> tuple[Any, Any]:
     return gst, import_module("gi.repository.GstVideo")
 
 
-def build_pipeline(gst: Any, codec: str) -> Any:
+def build_pipeline(gst: Any, codec: str, live: bool = False) -> Any:
     source = f"appsrc name=in format=time caps=video/x-{codec},stream-format=byte-stream,alignment=au"
     sink = "video/x-raw,format=I420 ! appsink name=out sync=false max-buffers=4"
+    elements = (LIVE_ELEMENTS if live else ELEMENTS).format(codec=codec)
     try:
-        return gst.parse_launch_full(
-            f"{source} ! {ELEMENTS.format(codec=codec)} ! {sink}", None, gst.ParseFlags.FATAL_ERRORS
-        )
+        return gst.parse_launch_full(f"{source} ! {elements} ! {sink}", None, gst.ParseFlags.FATAL_ERRORS)
     except RuntimeError as error:  # GLib's errors
         raise HardwareError(
             f"{getattr(error, 'message', error)}. "
             "Run: sudo apt install nvidia-l4t-gstreamer gstreamer1.0-plugins-bad"
         ) from error
+
+
+def i420_planes(layout: Any, buffer: Any) -> list[NDArray[Any]]:
+    content = buffer.extract_dup(0, buffer.get_size())
+    sides = [(layout.height, layout.width)] + 2 * [(-(-layout.height // 2), -(-layout.width // 2))]
+    return [
+        np.ndarray(shape, np.uint8, content, offset, (stride, 1))
+        for shape, offset, stride in zip(sides, layout.offset, layout.stride, strict=False)
+    ]
 
 
 class Nvv4l2:
@@ -59,17 +70,19 @@ class Nvv4l2:
     name = NVV4L2
     damaged = 0
 
-    def __init__(self, stream: av.VideoStream, first: av.VideoFrame) -> None:
+    def __init__(self, stream: av.VideoStream, first: av.VideoFrame, live: bool = False) -> None:
         codec = stream.codec_context.name
         if codec not in _CODECS:
             raise HardwareError(f"it does not take {codec}")
         self._gst, self._video = import_gstreamer()
-        self._filter = BitStreamFilterContext(f"{codec}_mp4toannexb", stream)
+        # An RTSP camera may give its parameter sets only once, outside the stream.
+        self._filter = BitStreamFilterContext("dump_extra" if live else f"{codec}_mp4toannexb", stream)
+        self._brief_ns = _LIVE_WAIT_NS if live else 0
         self._orientation, self._colours = Orientation.of(first), colours_of(first)
         self._expected: Picture | None = to_picture(first, self._orientation)
         self._queued: dict[int, av.Packet[Any]] = {}  # by the time that GStreamer was told
         self._time_base = stream.time_base or 1
-        self._pipeline = build_pipeline(self._gst, _CODECS[codec])
+        self._pipeline = build_pipeline(self._gst, _CODECS[codec], live)
         self._source, self._sink = self._pipeline.get_by_name("in"), self._pipeline.get_by_name("out")
         self._pipeline.set_state(self._gst.State.PLAYING)
 
@@ -104,8 +117,9 @@ class Nvv4l2:
             self._source.emit("push-buffer", buffer)
 
     def _pull(self, wait: bool) -> Any:
+        brief_ns = self._brief_ns if self._queued else 0
         for _ in range(_PATIENCE_NS // _POLL_NS):
-            if sample := self._sink.emit("try-pull-sample", _POLL_NS if wait else 0):
+            if sample := self._sink.emit("try-pull-sample", _POLL_NS if wait else brief_ns):
                 return sample
             if failure := self._pipeline.get_bus().pop_filtered(self._gst.MessageType.ERROR):
                 raise HardwareError(failure.parse_error()[0].message)
@@ -114,13 +128,7 @@ class Nvv4l2:
         raise HardwareError("it does not answer")
 
     def _picture(self, sample: Any) -> Picture:
-        layout, buffer = self._video.VideoInfo.new_from_caps(sample.get_caps()), sample.get_buffer()
-        content = buffer.extract_dup(0, buffer.get_size())
-        sides = [(layout.height, layout.width)] + 2 * [(-(-layout.height // 2), -(-layout.width // 2))]
-        planes: list[Any] = [
-            np.ndarray(shape, np.uint8, content, offset, (stride, 1))
-            for shape, offset, stride in zip(sides, layout.offset, layout.stride, strict=False)
-        ]
+        planes = i420_planes(self._video.VideoInfo.new_from_caps(sample.get_caps()), sample.get_buffer())
         return Picture([self._orientation.apply(plane) for plane in planes], self._colours)
 
     def _checked(self, picture: Picture) -> Picture:

@@ -84,7 +84,7 @@ def test_software_takes_over_from_a_missing_wrong_or_failing_decoder(tmp_path, e
 
 
 def test_a_jetsons_summary_names_the_decoder(flight, monkeypatch):
-    monkeypatch.setattr("edge_runtime.sources.hardware.jetson", lambda: True)
+    monkeypatch.setattr("edge_runtime.sources.hardware.is_jetson", lambda: True)
     for choice, used in (("auto", NVV4L2), ("software", "software")):
         with inspect(flight, decoder=choice, duration=0.1) as run:
             assert len(list(run)) == 3 and run.summary.decoder == used

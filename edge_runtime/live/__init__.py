@@ -1,0 +1,1 @@
+"""Live cameras: always the newest frame, through late starts, losses and reconnections."""
