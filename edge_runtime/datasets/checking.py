@@ -33,7 +33,7 @@ def checked(
         annotations = tuple(_annotation(entry, shape, size, names, outlines) for shape in entry.shapes)
     except Flaw as flaw:
         return flaw
-    return LabelledPhoto(entry.photo, *size, classes, annotations)
+    return LabelledPhoto(entry.photo, *size, classes, annotations, entry.exhaustive)
 
 
 def refusal(data: Path, flaws: Iterable[Flaw]) -> DataError:

@@ -36,6 +36,7 @@ class Entry:
     relative: bool = False  # points are shares of the photo's sides
     classes: frozenset[str] | None = None  # what was looked for, if the format says
     flaw: Flaw | None = None
+    exhaustive: bool = True  # False where the file says that some objects may be unlabelled
 
 
 def stated_size(width: float | None, height: float | None) -> Size | None:

@@ -90,12 +90,17 @@ def _hold_out(entries: Sequence[Entry]) -> set[Path]:
     kinds = {
         key: {"", *(s.state or s.name for e in group for s in e.shapes)} for key, group in groups.items()
     }
+    return {entry.photo for key in held_out(kinds) for entry in groups[key] if entry.photo}
+
+
+def held_out(kinds: Mapping[str, set[str]]) -> set[str]:
+    """Which groups validate, given what each shows. None takes the last example of a kind."""
     left = Counter(kind for present in kinds.values() for kind in present)
-    held: set[Path] = set()
-    for key in sorted(groups, key=_lot):
+    held: set[str] = set()
+    for key in sorted(kinds, key=_lot):
         if (not held or _lot(key) < _HELD_OUT) and all(left[kind] > 1 for kind in kinds[key]):
             left.subtract(kinds[key])
-            held.update(entry.photo for entry in groups[key] if entry.photo)
+            held.add(key)
     return held
 
 

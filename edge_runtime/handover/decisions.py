@@ -6,9 +6,8 @@ A decision names what was seen and never an asset's number, so it means the same
 import codecs
 import logging
 import os
-import secrets
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timezone
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -22,7 +21,7 @@ from edge_runtime.records import Asset, Defect
 REVIEWS = "reviews.jsonl"
 FORMAT = 1
 Action = Literal["confirm", "reject", "relabel", "add", "undo"]
-_Id = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]  # it becomes part of a file's name
+Id = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]  # it becomes part of a file's name
 _log = logging.getLogger(__name__)
 
 
@@ -34,15 +33,18 @@ class Answer(Struct, frozen=True):
     faults: list[str] = []  # gravest first
     defects: list[Defect] = []  # those whose place in the view is known
 
+    def is_said_by(self, machine: Asset) -> bool:
+        return (self.label, self.state, self.faults) == (machine.label, machine.state, machine.faults)
+
 
 class Decision(Struct, frozen=True):
     format: int
-    id: _Id
+    id: Id
     at: str  # ISO 8601, UTC
     reviewer: str
     action: Action
     fingerprint: str | None  # of the input
-    seen: Asset  # the view that was shown, and what was said of it until then
+    seen: Asset  # the view that was shown, and what the machine said of it
     answer: Answer
     replaces: list[str]  # the decisions that this one overrules, or undoes
     comment: str
@@ -50,21 +52,6 @@ class Decision(Struct, frozen=True):
 
 class _Versioned(Struct):
     format: int
-
-
-def new_decision(
-    reviewer: str,
-    action: Action,
-    fingerprint: str | None,
-    seen: Asset,
-    answer: Answer,
-    replaces: Sequence[str] = (),
-    comment: str = "",
-) -> Decision:
-    now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return Decision(
-        FORMAT, secrets.token_hex(8), now, reviewer, action, fingerprint, seen, answer, [*replaces], comment
-    )
 
 
 def evidence_names(decision: Decision) -> tuple[str, str]:
@@ -85,8 +72,13 @@ def read_decisions(folder: Path) -> list[Decision]:
             decision = msgspec.json.decode(line, type=Decision)
             decisions[decision.id] = decision
         except (ValueError, RecursionError):
-            _log.warning("Line %d of %s is damaged, and was passed over.", number, path)
+            _warn_once(path, number)
     return list(decisions.values())
+
+
+@cache
+def _warn_once(path: Path, line: int) -> None:
+    _log.warning("Line %d of %s is damaged, and was passed over.", line, path)
 
 
 def append_decisions(folder: Path, decisions: Iterable[Decision]) -> None:

@@ -16,6 +16,7 @@ from edge_runtime.records import Box, FrameResult, Sighting
 _NEAR_FRAMES = 6  # a track may start a little later, or end a little sooner, in another run
 _SAME_IOU = 0.6
 _SAME_TO_HIDE_IOU = 0.75  # a rejected box may have been a poor double of a true one
+_IDENTICAL_IOU = 0.999
 _CLEAR_LEAD = 0.1  # the boxes of parallel strings overlap almost as well as two of one string
 
 
@@ -64,7 +65,8 @@ def sighting_of(decision: Decision, source: str, frames: Frames) -> Sighting | N
     fits = sorted(((overlap(decision.seen.box, s.box), s.asset) for s in nearest.values()), reverse=True)
     (best, asset), (second, _) = [*fits, (0.0, 0), (0.0, 0)][:2]
     needed = _SAME_IOU if decision.answer.label else _SAME_TO_HIDE_IOU
-    return nearest[asset] if best >= needed and best - second >= _CLEAR_LEAD else None
+    is_clear = best - second >= _CLEAR_LEAD or best > _IDENTICAL_IOU > second
+    return nearest[asset] if best >= needed and is_clear else None
 
 
 def overlap(first: Box, second: Box) -> float:

@@ -74,7 +74,7 @@ class Overlay:
             if decision.id not in self._placed:
                 self._placed[decision.id] = self._place(decision)
             if claim := self._placed[decision.id]:
-                claims[claim.machine.asset if claim.machine else _view(claim.asset)].append(claim)
+                claims[claim.machine.asset if claim.machine else view_of(claim.asset)].append(claim)
         machines, people = dict(self._untouched), list[Standing]()
         for rivals in claims.values():
             standing = _weightiest(rivals)
@@ -88,8 +88,8 @@ class Overlay:
         """In the order in which each was first seen, so that a second thought changes no number."""
         first: dict[object, int] = {}
         for index, decision in enumerate(decisions):
-            first.setdefault(_view(decision.seen)[1:], index)
-        ordered = sorted(people, key=lambda standing: first[_view(standing.asset)[1:]])
+            first.setdefault(view_of(decision.seen)[1:], index)
+        ordered = sorted(people, key=lambda standing: first[view_of(standing.asset)[1:]])
         for number, s in enumerate(ordered, max(self._assets, default=0) + 1):
             asset = replace(s.asset, asset=number)
             yield Standing(asset, None, s.evidence, s.evidence_frame, s.status, s.decision, s.outweighed)
@@ -98,7 +98,7 @@ class Overlay:
         if (source := self.source_of(decision)) is None:
             return None
         seen = replace(decision.seen, source=source)
-        if machine := self._views.get((*_view(seen), seen.label)):
+        if machine := self._views.get((*view_of(seen), seen.label)):
             return _joined(decision, answered(seen, decision.answer), machine, None)
         result = self.frames.at(source, seen.frame)
         own = answered(replace(seen, position=result.position if result else seen.position), decision.answer)
@@ -108,7 +108,7 @@ class Overlay:
         return _as_decided(own, None, _STATUS[decision.action], decision) if is_kept(decision) else None
 
 
-def _view(asset: Asset) -> tuple[str, int, Box]:
+def view_of(asset: Asset) -> tuple[str, int, Box]:
     return asset.source, asset.frame, asset.box
 
 
@@ -139,7 +139,7 @@ def answered(view: Asset, answer: Answer) -> Asset:
 def _joined(decision: Decision, own: Asset, machine: Asset, sighting: Sighting | None) -> Standing:
     """`sighting` is the machine's object in the frame that was seen, unless that is its evidence."""
     answer, in_view = decision.answer, machine.frame == own.frame
-    places = machine.defects if in_view or sighting is None else _moved_into(sighting, machine)
+    places = machine.defects if in_view or sighting is None else moved_into(sighting, machine)
     shown = [*decision.seen.defects, *answer.defects]
     named = [*decision.seen.faults, *answer.faults]
     if new := [kind for kind in machine.faults if not _is_known(kind, places, named, shown)]:
@@ -148,8 +148,8 @@ def _joined(decision: Decision, own: Asset, machine: Asset, sighting: Sighting |
         defects += [d for d in answer.defects if in_view and not any(_same_spot(d, e) for e in defects)]
         asset = answered(machine, Answer(INSULATOR, faults[0], faults, defects))
         return _as_found(asset, machine, "reopened", decision)
-    agrees = (machine.label, machine.state, machine.faults) == (answer.label, answer.state, answer.faults)
-    if agrees and all(_is_known(kind, answer.defects, machine.faults, places) for kind in answer.faults):
+    same_places = all(any(_same_spot(d, e) for e in places) for d in answer.defects)
+    if answer.is_said_by(machine) and same_places:
         return _as_found(machine, machine, "confirmed", decision)
     if answer.faults:
         own = replace(own, asset=machine.asset, position=machine.position if in_view else own.position)
@@ -177,7 +177,7 @@ def _same_spot(first: Defect, second: Defect) -> bool:
     )
 
 
-def _moved_into(sighting: Sighting, machine: Asset) -> list[Defect]:
+def moved_into(sighting: Sighting, machine: Asset) -> list[Defect]:
     """The asset's faults in the sighting's frame: as tracked, or else by their place in its box."""
     (x0, y0, x1, y1), (u0, v0, u1, v1) = machine.box, sighting.box
     across, down = (u1 - u0) / max(x1 - x0, 1), (v1 - v0) / max(y1 - y0, 1)
@@ -196,7 +196,7 @@ def _weightiest(rivals: Sequence[Standing]) -> Standing:
     if len(rivals) == 1:
         return rivals[0]
     decided = sorted(((s.decision, s) for s in rivals if s.decision), key=lambda pair: pair[0].at)
-    latest = {_view(decision.seen)[1:]: standing for decision, standing in decided}.values()
+    latest = {view_of(decision.seen)[1:]: standing for decision, standing in decided}.values()
     faults = gravest_first({kind for standing in latest for kind in standing.asset.faults})
     best = max(reversed(latest), key=lambda s: (bool(faults) and faults[0] in s.asset.faults, s.exists))
     others = [decision for decision, standing in decided if standing is not best]

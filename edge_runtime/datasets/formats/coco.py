@@ -20,6 +20,7 @@ class _Image(msgspec.Struct):
     file_name: str
     width: float | None = None
     height: float | None = None
+    exhaustive: bool = True
 
 
 class _Category(msgspec.Struct):
@@ -78,7 +79,8 @@ def read_coco(file: Path, folder: Folder) -> Iterator[Entry]:
                 raise Flaw(file, f"lists {photo} a second time, as {image.file_name}", _ENTRIES)
             seen.add(photo)
             shapes = [_shape(file, item, names[str(item.category_id)]) for item in items[str(image.id)]]
-            yield Entry(file, photo, shapes, stated_size(image.width, image.height), classes=classes)
+            size = stated_size(image.width, image.height)
+            yield Entry(file, photo, shapes, size, classes=classes, exhaustive=image.exhaustive)
         except Flaw as flaw:
             yield Entry(file, flaw=flaw)
 
