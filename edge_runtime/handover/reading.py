@@ -12,6 +12,7 @@ from edge_runtime.errors import RunError
 _T = TypeVar("_T")
 _LONGEST_LINE = 16 << 20
 _LARGEST_FILE = 256 << 20  # of those that are read whole
+_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 def inside(folder: Path, name: str) -> Path | None:
@@ -56,7 +57,7 @@ def read_json(folder: Path, name: str, kind: type[_T], newest_format: int | None
                 "Upgrade edge-runtime."
             )
         return msgspec.json.decode(content, type=kind)
-    except (ValueError, RecursionError) as error:
+    except _UNREADABLE as error:
         raise RunError(f"{folder / name} is damaged ({error}). Copy the run again.") from error
 
 
@@ -67,11 +68,11 @@ def read_lines(path: Path, kind: type[_T], damaged: list[str] | None = None) -> 
     decoder = msgspec.json.Decoder(kind)
     with path.open("rb") as file:
         for line in iter(partial(file.readline, _LONGEST_LINE), b""):
-            # Blocks that a power cut kept from the disk read as zeros, and a later run may write on after them.
+            # What a power cut kept from the disk reads as zeros, and a resumed run writes on after it.
             _, zero, text = line.rpartition(b"\0")
             try:
                 record = decoder.decode(text)
-            except (ValueError, RecursionError):
+            except _UNREADABLE:
                 record = None
             if damaged is not None and (zero or (record is None and text.strip())):
                 damaged.append(path.name)

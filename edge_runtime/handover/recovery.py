@@ -56,10 +56,10 @@ def _read_rows(folder: Path) -> list[_Row]:
         rows = csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline=""))
         filled = [{name: cell for name, cell in row.items() if name and cell} for row in rows]
         return msgspec.convert([row for row in filled if row], list[_Row], strict=False)
-    except (ValueError, csv.Error) as error:
+    except (UnicodeError, csv.Error, msgspec.ValidationError) as error:
         raise RunError(
-            f"{folder / 'assets.csv'} is not as the run wrote it ({error}), and is this older run's only list "
-            "of assets. Put the original back, or run edge-run on the input again."
+            f"{folder / 'assets.csv'} is not as the run wrote it ({error}), and is this older run's only "
+            "list of assets. Put the original back, or run edge-run on the input again."
         ) from error
 
 

@@ -54,7 +54,7 @@ def read_assets(folder: Path, damaged: list[str] | None = None) -> list[Asset]:
 
 
 def migrate(run: StoredRun) -> None:
-    """Before an older run's assets.csv is rewritten: it is that run's record, and may hold a person's notes."""
+    """Before an older run's assets.csv is rewritten: it is that run's record, and may hold notes."""
     if record_file(run.folder, "assets.jsonl"):
         return
     if table := read_whole(run.folder, "assets.csv"):
