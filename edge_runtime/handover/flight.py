@@ -5,7 +5,9 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from edge_runtime.frame import Size
 from edge_runtime.records import Asset
@@ -46,6 +48,10 @@ class Flight:
     frames_placed: int = 0
     track: list[list[Point]] = field(default_factory=list)  # unbroken legs; a photo is a leg of one point
     stretches: dict[str, list[Stretch]] = field(default_factory=dict)
+
+    def points(self) -> NDArray[np.float64]:
+        """The whole track [N, 2]."""
+        return np.array([point for leg in self.track for point in leg], np.float64).reshape(-1, 2)
 
     def stretch_of(self, asset: Asset) -> Stretch | None:
         stretches = self.stretches.get(asset.source, [])

@@ -45,7 +45,7 @@ def recover_assets(folder: Path) -> list[Asset]:
     for (number, kind), (_, seen) in marked.items():
         if kind in (asset := assets[number]).faults:
             # A fault is confirmed by a second view, so the line of its best view may not have it yet.
-            found = [_moved(defect, seen.box, asset.box) for defect in seen.defects if defect.kind == kind]
+            found = [moved(defect, seen.box, asset.box) for defect in seen.defects if defect.kind == kind]
             assets[number] = replace(asset, defects=asset.defects + found)
     return list(assets.values())
 
@@ -78,7 +78,7 @@ def _last_seen(seen: Sighting, line: FrameResult) -> Asset:
     )
 
 
-def _moved(defect: Defect, old: Box, new: Box) -> Defect:
+def moved(defect: Defect, old: Box, new: Box) -> Defect:
     def along(value: float, axis: int) -> float:
         share = (value - old[axis]) / ((old[axis + 2] - old[axis]) or 1.0)
         return round(new[axis] + share * (new[axis + 2] - new[axis]), 1)

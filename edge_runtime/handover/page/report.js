@@ -118,7 +118,7 @@ function showCoverage() {
     shown.map((tower) => [
       tower.status === "not_seen" ? named(tower.name) : link(named(tower.name), () => chooseTower(tower.index)),
       [symbol(tower.status), words(tower.status)], tower.severity && chip(tower.severity),
-      tower.defects, tower.unknown, tower.intact, tower.remark,
+      ...tower.counts, tower.remark,
     ])));
   const towers = data.towers.map((tower, index) => ({ ...tower, index }));
   towers.sort((a, b) => data.coverage.indexOf(a.status) - data.coverage.indexOf(b.status));

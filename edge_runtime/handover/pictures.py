@@ -1,0 +1,100 @@
+"""The evidence that travels inside report.html and assets.kmz, within a size that can be mailed."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_runtime.frame import Size
+from edge_runtime.handover.entries import Entry
+
+BUDGET = 12_000_000  # bytes, which a page stores as 16 MB
+_CROPS_SHARE, _OTHERS_SHARE = 0.6, 0.15  # at most: for defects' crops, and for assets without a defect
+_CROP_SIDES, _FRAME_SIDES = (480, 1600), (800, 2000)  # long sides that a picture is shrunk to: least, most
+_PIXELS_PER_BYTE, _QUALITY = 5, 72  # what that quality gives on aerial photos
+_LARGEST_FILE, _MOST_PIXELS = 256 << 20, 1 << 28
+_REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
+
+
+def saved_pictures(folder: Path) -> dict[str, int]:
+    """Sizes by path in the run. Links are left out, as in `reading.inside`, and so are empty files."""
+    evidence = folder / "evidence"
+    if evidence.is_symlink() or not evidence.is_dir():
+        return {}
+    with os.scandir(evidence) as files:
+        plain = [file for file in files if file.name.endswith(".jpg") and file.is_file(follow_symlinks=False)]
+    sizes = {f"evidence/{file.name}": file.stat().st_size for file in plain}
+    return {name: size for name, size in sizes.items() if 0 < size <= _LARGEST_FILE}
+
+
+class Album:
+    """Pictures are taken as they are while they fit, which keeps their detail and costs no decoding."""
+
+    def __init__(self, folder: Path, entries: Sequence[Entry], saved: Mapping[str, int]) -> None:
+        self.pictures: dict[str, bytes] = {}  # JPEG, by path in the run
+        self.sizes: dict[str, Size] = {}  # as they were saved
+        self.damaged: set[str] = set()
+        self._folder, self._saved = folder, saved
+        # Every group gets a picture before any gets its second.
+        leaders = {entry.group: entry for entry in reversed(entries) if entry.group}
+        defects = sorted((e for e in entries if e.group), key=lambda e: e.group and leaders[e.group] is not e)
+        left = BUDGET - self._fit([e.crop for e in defects if e.crop], _CROPS_SHARE * BUDGET, _CROP_SIDES)
+        left -= self._fit([e.frame for e in defects if e.frame], left, _FRAME_SIDES)
+        left = min(left, _OTHERS_SHARE * BUDGET)
+        for name in (entry.crop for entry in entries if entry.crop and not entry.group):
+            if saved[name] <= left and (content := self._read(name)):
+                self.pictures[name], left = content, left - len(content)
+
+    def _fit(self, names: Sequence[str], budget: float, sides: tuple[int, int]) -> float:
+        """Takes them in order until the budget is spent, and gives the bytes that it used."""
+        left, wanted = budget, sum(self._saved[name] for name in names)
+        for done, name in enumerate(names):
+            share = math.inf if wanted <= left else left / (len(names) - done)
+            wanted -= self._saved[name]
+            content = self._read(name)
+            if content and len(content) > share:
+                content = _shrunk(content, self.sizes[name], share, sides)
+            if not content:
+                self.damaged.add(name)
+            elif len(content) > left:
+                break
+            else:
+                self.pictures[name], left = content, left - len(content)
+        return budget - left
+
+    def _read(self, name: str) -> bytes | None:
+        content = (self._folder / name).read_bytes()
+        if not (size := jpeg_size(content)):
+            self.damaged.add(name)
+            return None
+        self.sizes[name] = size
+        return content
+
+
+def jpeg_size(content: bytes) -> Size | None:
+    """None unless it is a whole JPEG, of a size that is safe to decode."""
+    at = 2 if content.startswith(b"\xff\xd8") and content.endswith(b"\xff\xd9") else len(content)
+    while len(header := content[at : at + 9]) == 9 and header[0] == 0xFF:
+        if header[1] in (0xC0, 0xC1, 0xC2):  # the start of a frame
+            width, height = int.from_bytes(header[7:], "big"), int.from_bytes(header[5:7], "big")
+            return (width, height) if 0 < width * height <= _MOST_PIXELS else None
+        at += 2 + int.from_bytes(header[2:4], "big")
+    return None
+
+
+def _shrunk(content: bytes, size: Size, share: float, sides: tuple[int, int]) -> bytes | None:
+    long = max(size)
+    fitting = math.sqrt(share * _PIXELS_PER_BYTE * long / min(size))
+    side = min(max(fitting, sides[0]), sides[1], long)
+    # The decoder itself can shrink by 2, 4 or 8, in a fraction of the time.
+    flags = next((flags for by, flags in _REDUCED.items() if long / by >= 0.75 * side), cv2.IMREAD_COLOR)
+    if (image := cv2.imdecode(np.frombuffer(content, np.uint8), flags)) is None:
+        return None
+    if (scale := side / max(image.shape)) < 1:
+        image = cv2.resize(image, [max(round(scale * extent), 1) for extent in image.shape[1::-1]])
+    return min(
+        cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes(), content, key=len
+    )
