@@ -1,62 +1,145 @@
 """annotated.mp4"""
 
-from fractions import Fraction
+import threading
+import time
+from contextlib import suppress
+from os import fsync
 from pathlib import Path
 
 import av
-import numpy as np
 
-from edge_runtime.sinks.drawing import draw
+from edge_runtime.frame import Frame, Picture
+from edge_runtime.processor import cores
+from edge_runtime.sinks.drawing import fitted
+from edge_runtime.sinks.painter import TICK, Painter
 from edge_runtime.sinks.sink import Step
 
-_LONG_SIDE = 1920
-_TICK = Fraction(1, 90_000)
+_BOUNDS = (1920, 1920)
 _PHOTO_S = 1.0
 _FRAME_S = 1 / 30
+_SAFE_S = 0.5  # the length of a fragment, and the time between two syncs
+_MUXING = {
+    "movflags": "frag_keyframe+empty_moov+default_base_moof",
+    "frag_duration": str(round(_SAFE_S * 1e6)),
+    "flush_packets": "1",
+}
+
+
+class _Fragments:
+    """A file that only ever ends after a whole fragment, which is where a player can stop."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._file = path, path.open("xb", buffering=0)
+        self._waiting = bytearray()
+        self._length = self._synced = 0
+        self._playable = False
+
+    def write(self, content: bytes) -> int:
+        """For the muxer, which would not survive an error."""
+        self._waiting += content
+        return len(content)
+
+    def commit(self) -> None:
+        content, self._waiting = memoryview(self._waiting), bytearray()
+        try:
+            done = 0
+            while done < len(content):
+                done += self._file.write(content[done:])
+        except OSError:
+            self._file.truncate(self._length)
+            raise
+        self._playable |= self._length > 0 and done > 0  # the first part is only the header
+        self._length += done
+
+    def sync(self) -> None:
+        if self._synced != self._length:
+            self._synced = self._length
+            fsync(self._file.fileno())
+
+    def close(self) -> None:
+        with self._file:
+            self.sync()
+        if not self._playable:
+            self._path.unlink()
 
 
 class AnnotatedVideo:
     """All sources in turn, at their own timing, fitted into the first frame's shape."""
 
-    def __init__(self, folder: Path) -> None:
-        # In fragments, the file plays up to wherever a run was killed.
-        options = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "frag_duration": "1000000"}
-        self._container = av.open(f"file:{folder / 'annotated.mp4'}", "w", "mp4", container_options=options)
-        self._stream: av.VideoStream | None = None
+    def __init__(self, path: Path) -> None:
+        self._file = _Fragments(path)
+        self._container = av.open(self._file, "w", "mp4", container_options=_MUXING)
+        self._coder: tuple[Painter, av.VideoStream] | None = None
         self._source_start_s = self._end_s = 0.0
         self._last_tick = -1
+        self._live_at: float | None = None  # when a camera's last frame was written
+        self._failure: OSError | None = None
+        self._reported = False
+        self._lock, self._closing = threading.Lock(), threading.Event()
+        self._keeper = threading.Thread(target=self._keep_safe, name="edge-video", daemon=True)
+        self._keeper.start()
 
     def write(self, step: Step) -> None:
-        frame, (width, height) = step.frame, step.frame.picture.size
-        stream = self._stream = self._stream or self._start(width, height)
-        scale = min(stream.width / width, stream.height / height)
-        image = frame.picture.on_host().scaled_by(scale)
-        draw(image, step.result.objects, scale)
-        if image.shape[:2] != (stream.height, stream.width):
-            image = np.pad(
-                image, [(0, stream.height - image.shape[0]), (0, stream.width - image.shape[1]), (0, 0)]
-            )
-        if frame.index == 0:
+        frame, picture = step.frame, step.frame.picture.on_host()
+        with self._lock:
+            if self._failure is None:
+                painter, _ = self._coder = self._coder or self._start(picture)
+                painter.paint(picture, step.result.objects, picture.size)
+                self._encode(round(self._place(frame) / TICK))
+                self._live_at = None if frame.arrived_at is None else time.monotonic()
+            if self._failure:
+                self._reported = True
+                raise self._failure
+
+    def _place(self, frame: Frame) -> float:
+        if frame.first:
             self._source_start_s = self._end_s
         time_s = self._source_start_s + frame.time_s
         self._end_s = time_s + (_PHOTO_S if frame.still else _FRAME_S)
-        packed = av.VideoFrame.from_numpy_buffer(image, "rgb24")
-        coded = packed.reformat(format="yuv420p", dst_colorspace="itu709", dst_color_range="MPEG", threads=1)
-        self._last_tick = max(round(time_s / _TICK), self._last_tick + 1)
-        coded.pts, coded.time_base = self._last_tick, _TICK
-        self._container.mux(stream.encode(coded))
+        return time_s
 
-    def _start(self, width: int, height: int) -> av.VideoStream:
-        scale = min(_LONG_SIDE / max(width, height), 1.0)
-        options = {"preset": "ultrafast", "crf": "24", "colorspace": "bt709", "color_range": "tv", "g": "60"}
+    def _start(self, picture: Picture) -> tuple[Painter, av.VideoStream]:
+        painter = Painter(fitted(picture.size, _BOUNDS), picture)
+        options = {**painter.x264_options(), "crf": "24", "g": "60", "threads": str(max(cores() // 2, 1))}
         stream = self._container.add_stream("libx264", rate=30, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = (max(round(side * scale / 2), 1) * 2 for side in (width, height))
-        stream.pix_fmt = "yuv420p"
-        stream.time_base = stream.codec_context.time_base = _TICK
-        return stream
+        (stream.width, stream.height), stream.pix_fmt = painter.size, "yuv420p"
+        stream.time_base = stream.codec_context.time_base = TICK
+        return painter, stream
+
+    def _encode(self, tick: int, key: bool = False) -> None:
+        assert self._coder
+        painter, stream = self._coder
+        self._last_tick = max(tick, self._last_tick + 1)
+        self._container.mux(stream.encode(painter.frame(self._last_tick, key)))
+        self._commit()
+
+    def _commit(self) -> None:
+        try:
+            self._file.commit()
+        except OSError as error:
+            self._failure = error
+
+    def _keep_safe(self) -> None:
+        while not self._closing.wait(_SAFE_S) and not self._failure:
+            with self._lock:
+                if self._live_at and time.monotonic() - self._live_at > _SAFE_S and not self._failure:
+                    # The camera is silent, and only a further frame makes the muxer give up those it holds.
+                    self._encode(self._last_tick + round(_FRAME_S / TICK), key=True)
+                    self._live_at = None
+            try:
+                self._file.sync()
+            except OSError as error:
+                self._failure = error
 
     def close(self) -> None:
-        with self._container:
-            if self._stream:
-                self._container.mux(self._stream.encode(None))
+        self._closing.set()
+        self._keeper.join()
+        self._container.close()
+        if self._failure is None:
+            self._commit()
+        with suppress(OSError) if self._failure else suppress():
+            self._file.close()
+        if self._failure and not self._reported:
+            self._reported = True
+            raise self._failure

@@ -1,0 +1,1 @@
+"""What a run tells the ground while it flies: alerts, and the annotated video."""
