@@ -46,7 +46,7 @@ class Picture:
         return self
 
     def scaled(self, size: Size) -> Image:
-        return self._rgb([cv2.resize(_halved(plane, size), size) for plane in self.planes])
+        return self._rgb([cv2.resize(halved(plane, size), size) for plane in self.planes])
 
     def scaled_by(self, scale: float) -> Image:
         width, height = self.size
@@ -72,7 +72,7 @@ class Picture:
         grey = np.linalg.solve(self.to_rgb[:, :3], GREY - self.to_rgb[:, 3]) * 2 ** (self.bits - 8)
         planes = []
         for whole, outside in zip(part.planes, grey, strict=False):
-            plane = _halved(whole, needed)
+            plane = halved(whole, needed)
             scale = np.divide(plane.shape[1::-1], part.size)
             linear = to_picture[:, :2] * scale[:, None]
             # Our coordinates count from pixel edges, OpenCV's from pixel centres.
@@ -103,7 +103,7 @@ class Picture:
         return np.asarray(cv2.transform(packed, self.to_rgb))
 
 
-def _halved(plane: NDArray[Any], size: Size) -> NDArray[Any]:
+def halved(plane: NDArray[Any], size: Size) -> NDArray[Any]:
     """Averages 2x2 blocks while that stays above `size`: as clean as INTER_AREA, and several times faster."""
     while plane.shape[1] >= 2 * size[0] and plane.shape[0] >= 2 * size[1]:
         plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2))

@@ -15,7 +15,9 @@ def parse_address(text: str) -> Address | None:
 
 def udp_socket(address: Address) -> tuple[socket.socket, Any]:
     """A socket that never blocks, and the address as it takes it. Ground stations listen on IPv4 only."""
-    family, _, _, _, resolved = min(socket.getaddrinfo(*address, type=socket.SOCK_DGRAM), key=lambda it: it[0])
+    family, _, _, _, resolved = min(
+        socket.getaddrinfo(*address, type=socket.SOCK_DGRAM), key=lambda it: it[0]
+    )
     opened = socket.socket(family, socket.SOCK_DGRAM)
     opened.setblocking(False)
     return opened, resolved

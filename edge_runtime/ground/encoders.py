@@ -10,7 +10,7 @@ import numpy as np
 from edge_runtime.frame import BGR_TO_RGB, Picture
 from edge_runtime.sinks.painter import TICK, Painter
 from edge_runtime.sources.decoders import HardwareError
-from edge_runtime.sources.gstreamer import import_gstreamer, parse_pipeline
+from edge_runtime.sources.gstreamer import import_gstreamer
 from edge_runtime.sources.hardware import SOFTWARE
 
 RATE = 30  # frames a second, at most
@@ -64,13 +64,19 @@ class Nvv4l2:
         self._painter, self._held = painter, 0
         self._gst, _ = import_gstreamer()
         (width, height), colours = painter.size, "bt709" if painter.bt709 else "bt601"
-        raw = f"video/x-raw,format=I420,width={width},height={height},framerate={RATE}/1,colorimetry={colours}"
-        coded = "video/x-h264,stream-format=byte-stream,alignment=au"
-        self._pipeline = parse_pipeline(
-            self._gst,
-            f"appsrc name=in format=time is-live=true caps={raw} ! {ELEMENTS} ! {coded} ! "
-            "appsink name=out sync=false",
+        raw = (
+            f"video/x-raw,format=I420,width={width},height={height},framerate={RATE}/1,colorimetry={colours}"
         )
+        coded = "video/x-h264,stream-format=byte-stream,alignment=au"
+        source = f"appsrc name=in format=time is-live=true caps={raw}"
+        try:
+            self._pipeline = self._gst.parse_launch_full(
+                f"{source} ! {ELEMENTS} ! {coded} ! appsink name=out sync=false",
+                None,
+                self._gst.ParseFlags.FATAL_ERRORS,
+            )
+        except RuntimeError as error:  # GLib's errors
+            raise HardwareError(getattr(error, "message", error)) from error
         self._source, self._sink = self._pipeline.get_by_name("in"), self._pipeline.get_by_name("out")
         self._pipeline.set_state(self._gst.State.PLAYING)
 
@@ -81,7 +87,9 @@ class Nvv4l2:
         self._held += 1
         pictures = []
         while self._held and (
-            sample := self._sink.emit("try-pull-sample", _PATIENCE_NS if self._held > _MOST_HELD else _SOON_NS)
+            sample := self._sink.emit(
+                "try-pull-sample", _PATIENCE_NS if self._held > _MOST_HELD else _SOON_NS
+            )
         ):
             self._held -= 1
             coded = sample.get_buffer()

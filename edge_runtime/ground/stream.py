@@ -130,7 +130,9 @@ class _Rtp:
             except OSError as error:
                 self._retry_at = time.monotonic() + _RETRY_S
                 if not self._warned:
-                    _log.warning("The stream cannot reach %s (%s). Trying on.", self._address[0], error.strerror)
+                    _log.warning(
+                        "The stream cannot reach %s (%s). Trying on.", self._address[0], error.strerror
+                    )
                 self._warned = True
         return len(packet)
 

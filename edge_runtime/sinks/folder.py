@@ -49,7 +49,7 @@ class RunFolder:
         if save_video:
             from edge_runtime.sinks.video import AnnotatedVideo  # all else works without PyAV
 
-            kinds.append(AnnotatedVideo)
+            kinds.append(lambda folder: AnnotatedVideo(folder / "annotated.mp4"))
         with ExitStack() as opened:
             self._sinks: list[Sink] = [opened.enter_context(closing(kind(path))) for kind in kinds]
             self._thread = opened.enter_context(ThreadPoolExecutor(1, "edge-write"))

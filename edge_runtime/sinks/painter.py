@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 
-from edge_runtime.frame import BGR_TO_RGB, Image, Picture, Size, _halved
+from edge_runtime.frame import BGR_TO_RGB, Image, Picture, Size, halved
 from edge_runtime.records import Sighting
 from edge_runtime.sinks.drawing import draw_on_planes
 from edge_runtime.sources.planes import colours_of
@@ -83,12 +83,14 @@ class Painter:
         shifted = picture.to_rgb - np.c_[np.zeros((3, 3)), self._to_rgb[:, 3]]
         luma, *chroma = np.linalg.solve(self._to_rgb[:, :3], shifted).tolist()
         tint = cv2.addWeighted(u, luma[1], v, luma[2], luma[3] + 128)
-        cv2.addWeighted(y, luma[0], cv2.resize(tint, y.shape[::-1], None, 0, 0, cv2.INTER_NEAREST), 1, -128, y)
+        cv2.addWeighted(
+            y, luma[0], cv2.resize(tint, y.shape[::-1], None, 0, 0, cv2.INTER_NEAREST), 1, -128, y
+        )
         u[:], v[:] = (cv2.addWeighted(u, row[1], v, row[2], row[3]) for row in chroma)
 
 
 def _resized(plane: Image, size: Size) -> Image:
-    plane = _halved(plane, size)
+    plane = halved(plane, size)
     return plane if plane.shape[1::-1] == size else np.asarray(cv2.resize(plane, size))
 
 
