@@ -4,6 +4,7 @@ import logging
 import os
 import platform
 import shutil
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib import import_module, metadata
@@ -36,6 +37,8 @@ _PACKAGES = (
     "onnxruntime",
 )
 _RATE_TEST_S = 0.3
+_LISTEN_S = 4.0
+_TEST_ALERT = "edge-doctor: test alert"
 _CLIP = (640, 368, 8)  # width, height, frames
 
 
@@ -81,6 +84,38 @@ def examine(models: Sequence[str], backend: str, precision: str, self_test: bool
     yield _decoder(hardware_decoder(on_gpu))
     if self_test:
         yield from (_model(name, chosen, precision) for name in models)
+
+
+def examine_link(url: str) -> Iterator[Check]:
+    """Listens first, as a ground station drops an alert that lacks the vehicle's id."""
+    from edge_runtime.ground.link import Link
+
+    try:
+        link = Link(url, lambda: True)
+    except EdgeError as error:
+        yield Check("MAVLink", "fault", str(error))
+        return
+    with closing(link):
+        deadline = time.monotonic() + _LISTEN_S
+        while not (position := link.position()) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        link.warn(_TEST_ALERT)
+    if link.unsent:
+        why = link.trouble or "nothing has sent to that port"
+        yield Check("MAVLink", "fault", f"no test alert could be sent to {url}: {why}")
+    else:
+        yield Check("MAVLink", "ok", f'sent "{_TEST_ALERT}" to {url}; look for it on the ground station')
+    if link.vehicle is None:
+        remedy = "Check the address or baud rate, and that the autopilot speaks MAVLink on that port."
+        yield Check("Vehicle", "note", f"none was heard in {_LISTEN_S:.0f} s. {remedy}")
+        return
+    yield Check("Vehicle", "ok", f"system {link.vehicle} was heard")
+    if position:
+        gimbal = "no gimbal" if position.gimbal_pitch_deg is None else "the gimbal too"
+        yield Check("Position", "ok", f"{position.lat:.6f}, {position.lon:.6f} was heard, and {gimbal}")
+    else:
+        remedy = "Wait for a GPS fix, and have the port send GLOBAL_POSITION_INT: see docs/ground.md."
+        yield Check("Position", "note", f"none was heard. {remedy}")
 
 
 def _versions() -> str:
@@ -180,7 +215,8 @@ def _model(name: str, backend: str, precision: str) -> Check:
     try:
         bundle = open_bundle(name)
         with closing(open_engine(bundle, backend, precision)) as engine:
-            require_right(engine, bundle)
+            if not engine.on_gpu:  # one on the GPU is checked as it opens
+                require_right(engine, bundle)
             rate = engine.rate(_RATE_TEST_S)
     except EdgeError as error:
         return Check(name, "fault", str(error))

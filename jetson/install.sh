@@ -96,8 +96,13 @@ for command in "$venv"/bin/edge-*; do
     chmod +x "$launcher"
 done
 mkdir -p "$prefix/share/systemd/user"
-unit=$(<"$here/edge-run@.service")
-echo "${unit//%h\/.local/"$prefix"}" >"$prefix/share/systemd/user/edge-run@.service"
+for name in edge-run@.service edge-live.service; do
+    unit=$(<"$here/$name")
+    echo "${unit//%h\/.local/"$prefix"}" >"$prefix/share/systemd/user/$name"
+done
+# For the owner's eyes only, as it may come to hold the camera's password.
+settings=$HOME/.config/edge-runtime/live.env
+[[ -e $settings ]] || install -D --mode 600 "$here/live.env" "$settings"
 [[ :$PATH: == *":$prefix/bin:"* ]] || echo "The commands are in $prefix/bin. Add it to your PATH."
 
 if $check; then "$prefix/bin/edge-doctor"; fi

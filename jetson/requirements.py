@@ -11,13 +11,14 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+_EXTRAS = ("tensorrt", "mavlink")
 _JETPACKS_OWN = ("tensorrt", "nvidia-")
 
 
 def wanted(requirements: Iterable[str]) -> Iterator[Requirement]:
     for requirement in map(Requirement, requirements):
         marker, requirement.marker = requirement.marker, None
-        if marker is None or marker.evaluate({"extra": "tensorrt"}):
+        if marker is None or any(marker.evaluate({"extra": extra}) for extra in _EXTRAS):
             yield requirement
 
 

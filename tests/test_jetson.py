@@ -14,6 +14,7 @@ REQUIRES = [
     "av>=17; python_version >= '3'",
     "cuda-bindings>=12.8; extra == 'tensorrt'",
     "tensorrt-rtx; extra == 'tensorrt'",
+    "pymavlink; extra == 'mavlink'",
     "torch; extra == 'train'",
 ]
 # Stands for the system's Python and the environment's, and notes what each is asked.
@@ -36,7 +37,12 @@ STUBS = {
 
 @pytest.mark.parametrize(("numpy", "limit"), [("1.21.5", ["numpy<2"]), ("2.1", [])])
 def test_pip_is_not_asked_for_jetpacks_own_or_for_another_numpy(numpy, limit):
-    assert list(PARTS["base"](REQUIRES, Version(numpy))) == [*limit, "av>=17", "cuda-bindings>=12.8"]
+    assert list(PARTS["base"](REQUIRES, Version(numpy))) == [
+        *limit,
+        "av>=17",
+        "cuda-bindings>=12.8",
+        "pymavlink",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -89,6 +95,23 @@ def test_an_install_adds_what_is_missing_and_ends_with_the_doctors_verdict(insta
     assert (
         f'ExecStart="{prefix}/bin/edge-run"' in (prefix / "share/systemd/user/edge-run@.service").read_text()
     )
+
+
+def test_the_live_settings_are_private_and_outlast_an_upgrade(install):
+    settings = install("36.4.0")[2].parent / ".config/edge-runtime/live.env"
+    assert settings.stat().st_mode & 0o777 == 0o600
+    settings.write_text("EDGE_RUN_CAMERA=csi://0")
+    assert install("36.4.0")[0].returncode == 0 and settings.read_text() == "EDGE_RUN_CAMERA=csi://0"
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+def test_systemd_accepts_the_installed_units(install):
+    prefix = install("36.4.0")[2]
+    (prefix / "bin/edge-doctor").rename(prefix / "bin/edge-run")
+    units = [prefix / "share/systemd/user" / name for name in ("edge-live.service", "edge-run@.service")]
+    line = ["systemd-analyze", "verify", "--recursive-errors=no", *units]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_a_failed_upgrade_keeps_the_working_install(install):

@@ -81,7 +81,7 @@ class Nvv4l2:
         self._pipeline.set_state(self._gst.State.PLAYING)
 
     def encode(self, tick: int) -> list[tuple[int, bytes]]:
-        buffer = self._gst.Buffer.new_wrapped(self._painter.pixels.tobytes())
+        buffer = self._gst.Buffer.new_wrapped(b"".join(plane.tobytes() for plane in self._painter.planes))
         buffer.pts = round(tick * TICK * 1_000_000) * 1000  # V4L2 keeps whole microseconds
         self._source.emit("push-buffer", buffer)
         self._held += 1
@@ -105,7 +105,7 @@ class Nvv4l2:
 
 
 def try_hardware() -> None:
-    """Raises HardwareError unless it gives pictures: an Orin Nano has the element, but no encoder behind it."""
+    """Raises HardwareError unless pictures come out, as on an Orin Nano, which has no encoder."""
     size, black = (640, 360), Picture([np.zeros((2, 2, 3), np.uint8)], BGR_TO_RGB)
     painter = Painter(size, black)
     painter.paint(black, [], size)

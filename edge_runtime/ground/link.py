@@ -74,6 +74,11 @@ class Link:
         """Its system id, once it has been heard."""
         return self._autopilot.system
 
+    @property
+    def unsent(self) -> int:
+        """How many texts wait for the link."""
+        return len(self._outbox)
+
     def position(self) -> Position | None:
         position, heard_at = self._fix
         return position if time.monotonic() - heard_at < _STALE_S else None
@@ -100,8 +105,8 @@ class Link:
         # The last turn sends nothing, and learns whether the one before was refused.
         while self._turn(hurry=True):
             time.sleep(_TURN_S)
-        if self._outbox:
-            _log.warning("%d message(s) for the pilot could not be sent to %s.", len(self._outbox), self._url)
+        if self.unsent:
+            _log.warning("%d message(s) for the pilot could not be sent to %s.", self.unsent, self._url)
         if self._wire:
             self._wire.close()
 

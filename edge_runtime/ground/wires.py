@@ -125,8 +125,9 @@ class _UdpIn:
         return content
 
     def write(self, packet: bytes) -> None:
-        for peer in self._peers:
-            with suppress(OSError) if peer != self._peers[0] else suppress():
+        self._socket.sendto(packet, self._peers[0])
+        for peer in self._peers[1:]:
+            with suppress(OSError):  # its network may have gone
                 self._socket.sendto(packet, peer)
 
     def close(self) -> None:

@@ -6,35 +6,35 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
+from av.video.frame import PictureType
 
 from edge_runtime.frame import BGR_TO_RGB, Image, Picture, Size, halved
 from edge_runtime.records import Sighting
 from edge_runtime.sinks.drawing import draw_on_planes
-from edge_runtime.sources.planes import colours_of
+from edge_runtime.sources.planes import Orientation, colours_of, to_picture
 
 TICK = Fraction(1, 90_000)
 _BT709, _BT601 = 1, 6  # in FFmpeg's AVColorSpace
 _BLACK = (16, 128, 128)
 
 
-def _tagged(pixels: Image, colorspace: int) -> av.VideoFrame:
-    frame = av.VideoFrame.from_numpy_buffer(pixels, "yuv420p")
+def _blank(size: Size, colorspace: int) -> av.VideoFrame:
+    frame = av.VideoFrame(*size, "yuv420p")
     frame.colorspace, frame.time_base = colorspace, TICK
     return frame
 
 
-_TO_RGB = {space: colours_of(_tagged(np.zeros((3, 2), np.uint8), space)) for space in (_BT709, _BT601)}
+_TO_RGB = {space: colours_of(_blank((2, 2), space)) for space in (_BT709, _BT601)}
 
 
 class Painter:
-    """Paints 8-bit 4:2:0 frames of one size. They have the colours of `like` where every player knows those."""
+    """Paints 8-bit 4:2:0 frames of one size: in BT.709 if `like` is plain BT.709, and otherwise in BT.601."""
 
     def __init__(self, size: Size, like: Picture) -> None:
-        self.size = width, height = size
+        self.size = size
         self._colorspace = _BT709 if np.allclose(like.to_rgb, _TO_RGB[_BT709]) else _BT601
-        self._to_rgb = _TO_RGB[self._colorspace]
-        self.pixels = np.empty((height * 3 // 2, width), np.uint8)  # the last frame, as I420
-        self._planes = _planes_of(self.pixels)
+        self._to_rgb, self._frame = _TO_RGB[self._colorspace], _blank(size, self._colorspace)
+        self.planes = to_picture(self._frame, Orientation()).planes
 
     @property
     def bt709(self) -> bool:
@@ -46,12 +46,9 @@ class Painter:
         return {"preset": "ultrafast", "tune": "zerolatency", **colours}
 
     def frame(self, tick: int, key: bool = False) -> av.VideoFrame:
-        """The last frame. It shares `pixels`, so encode it before painting the next."""
-        frame = _tagged(self.pixels, self._colorspace)
-        frame.pts = tick
-        if key:
-            frame.pict_type = av.video.frame.PictureType.I
-        return frame
+        """The last one painted. The next is painted over it."""
+        self._frame.pts, self._frame.pict_type = tick, PictureType.I if key else PictureType.NONE
+        return self._frame
 
     def paint(self, picture: Picture, objects: Iterable[Sighting], frame_size: Size) -> None:
         """`picture` is a frame of `frame_size`, or a smaller copy. One of another shape goes top left."""
@@ -61,7 +58,7 @@ class Painter:
             for side, whole in zip(frame_size, self.size, strict=True)
         )
         used = []
-        for plane, step, black in zip(self._planes, (1, 2, 2), _BLACK, strict=True):
+        for plane, step, black in zip(self.planes, (1, 2, 2), _BLACK, strict=True):
             plane[height // step :] = plane[:, width // step :] = black
             used.append(plane[: height // step, : width // step])
         self._fill(used, picture if len(picture.planes) == 3 else _as_planes(picture, (width, height)))
@@ -94,12 +91,8 @@ def _resized(plane: Image, size: Size) -> Image:
     return plane if plane.shape[1::-1] == size else np.asarray(cv2.resize(plane, size))
 
 
-def _planes_of(i420: Image) -> list[Image]:
-    height, width = i420.shape[0] * 2 // 3, i420.shape[1]
-    return [i420[:height], *i420[height:].reshape(2, height // 2, width // 2)]
-
-
 def _as_planes(packed: Picture, size: Size) -> Picture:
     code = cv2.COLOR_BGR2YUV_I420 if np.array_equal(packed.to_rgb, BGR_TO_RGB) else cv2.COLOR_RGB2YUV_I420
     i420 = np.asarray(cv2.cvtColor(_resized(packed.planes[0], size), code))
-    return Picture(_planes_of(i420), _TO_RGB[_BT601])
+    width, height = size
+    return Picture([i420[:height], *i420[height:].reshape(2, height // 2, width // 2)], _TO_RGB[_BT601])

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
 from os import fsync
 from pathlib import Path
 
@@ -87,9 +87,9 @@ class AnnotatedVideo:
                 painter.paint(picture, step.result.objects, picture.size)
                 self._encode(round(self._place(frame) / TICK))
                 self._live_at = None if frame.arrived_at is None else time.monotonic()
-            if self._failure:
-                self._reported = True
-                raise self._failure
+        if self._failure:
+            self._reported = True
+            raise self._failure
 
     def _place(self, frame: Frame) -> float:
         if frame.first:
@@ -112,11 +112,11 @@ class AnnotatedVideo:
         painter, stream = self._coder
         self._last_tick = max(tick, self._last_tick + 1)
         self._container.mux(stream.encode(painter.frame(self._last_tick, key)))
-        self._commit()
+        self._attempt(self._file.commit)
 
-    def _commit(self) -> None:
+    def _attempt(self, action: Callable[[], None]) -> None:
         try:
-            self._file.commit()
+            action()
         except OSError as error:
             self._failure = error
 
@@ -127,19 +127,15 @@ class AnnotatedVideo:
                     # The camera is silent, and only a further frame makes the muxer give up those it holds.
                     self._encode(self._last_tick + round(_FRAME_S / TICK), key=True)
                     self._live_at = None
-            try:
-                self._file.sync()
-            except OSError as error:
-                self._failure = error
+            self._attempt(self._file.sync)
 
     def close(self) -> None:
         self._closing.set()
         self._keeper.join()
         self._container.close()
         if self._failure is None:
-            self._commit()
-        with suppress(OSError) if self._failure else suppress():
-            self._file.close()
+            self._attempt(self._file.commit)
+        self._attempt(self._file.close)
         if self._failure and not self._reported:
             self._reported = True
             raise self._failure
