@@ -136,6 +136,7 @@ def serial(_, folder):
 
 @pytest.mark.parametrize("kind", [udp_out, udp_in, tcp, serial])
 def test_a_far_end_that_is_late_or_goes_and_comes_misses_no_alert(keep, monkeypatch, tmp_path, kind):
+    monkeypatch.setattr("edge_runtime.ground.outbox._ALERT_S", 0.05)
     monkeypatch.setattr(links, "_SILENT_S", 0.1)
     monkeypatch.setattr(links, "_STALE_S", 0.2)
     url, arrive = kind(free_port(), tmp_path)
