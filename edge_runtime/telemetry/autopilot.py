@@ -17,9 +17,9 @@ MESSAGES = (  # all that `hear` acts on
 )
 _AUTOPILOT_COMPONENT, _NO_AUTOPILOT = 1, 8
 _NOT_VEHICLES = (5, 6)  # an antenna tracker and a ground station, which have positions of their own
-_FIX_2D, _UNKNOWN_HEADING = 2, 65535
+_NO_FIX, _UNKNOWN_HEADING = 1, 65535  # a fix type of 0 is a receiver that has fallen silent
 _YAW_LOCK, _YAW_IN_VEHICLE_FRAME, _YAW_IN_EARTH_FRAME = 16, 32, 64
-_GIMBAL_HOLDS_MS = 3000
+_GIMBAL_HOLDS_MS, _COASTS_MS = 3000, 5000
 
 
 class Autopilot:
@@ -30,7 +30,8 @@ class Autopilot:
         self.system: int | None = None
         self._component: int | None = None
         self._bystanders: set[int] = set()
-        self._has_fix: dict[str, bool] = {}  # of each receiver
+        self._fix_types: dict[str, int] = {}  # of each receiver
+        self._fixed_ms = -math.inf  # when one last had a fix, on the vehicle's clock
         self._gimbal: tuple[float, float, bool] | None = None  # pitch, yaw, and whether that is from north
         self._gimbal_kind = ""
         self._gimbal_ms: int | None = None  # on the vehicle's clock, from the position that followed it
@@ -41,7 +42,7 @@ class Autopilot:
         if kind not in MESSAGES or not self._is_vehicles(kind, message):
             return False
         if kind in ("GPS_RAW_INT", "GPS2_RAW"):
-            self._has_fix[kind] = message.fix_type >= _FIX_2D
+            self._fix_types[kind] = message.fix_type
         elif kind == "GLOBAL_POSITION_INT":
             if message.get_srcComponent() == self._component:
                 self.position = self._position(message)
@@ -55,7 +56,7 @@ class Autopilot:
         if kind == "HEARTBEAT" and message.type in _NOT_VEHICLES and source[1] == _AUTOPILOT_COMPONENT:
             self._bystanders.add(source[0])
             if source[0] == self.system:  # its position came before its heartbeat
-                self.system, self.position, self._has_fix = None, None, {}
+                self.system, self.position, self._fix_types = None, None, {}
         if self.system is None and source[0] not in self._bystanders:
             if kind == "HEARTBEAT":
                 flies = message.autopilot != _NO_AUTOPILOT and message.type not in _NOT_VEHICLES
@@ -69,7 +70,10 @@ class Autopilot:
         if self._gimbal and MESSAGES.index(kind) > MESSAGES.index(self._gimbal_kind):
             return  # an older form of what is already heard
         if kind == "MOUNT_STATUS":
-            self._gimbal = message.pointing_a / 100, message.pointing_c / 100, False
+            is_fitted = (
+                message.pointing_a or message.pointing_b or message.pointing_c
+            )  # it is sent even if not
+            self._gimbal = (message.pointing_a / 100, message.pointing_c / 100, False) if is_fitted else None
         elif kind == "MOUNT_ORIENTATION":
             absolute = getattr(message, "yaw_absolute", 0.0)  # an extension, so 0 where it is not sent
             from_north = absolute != 0 and math.isfinite(absolute)
@@ -85,8 +89,11 @@ class Autopilot:
             self._gimbal_ms = message.time_boot_ms
         if abs(message.time_boot_ms - self._gimbal_ms) > _GIMBAL_HOLDS_MS:
             self._gimbal = None
-        if self._has_fix and not any(self._has_fix.values()):  # the estimate drifts, or stands still
-            return None
+        best = max(self._fix_types.values(), default=None)
+        if best is None or best > _NO_FIX:
+            self._fixed_ms = message.time_boot_ms
+        elif best == _NO_FIX or abs(message.time_boot_ms - self._fixed_ms) > _COASTS_MS:
+            return None  # the autopilot's estimate drifts, or stands still
         heading = math.nan if message.hdg == _UNKNOWN_HEADING else message.hdg / 100
         pitch, yaw, from_north = self._gimbal or (math.nan, math.nan, True)
         return fix(
