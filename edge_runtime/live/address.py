@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from edge_runtime.errors import SourceError
 
-# The sensor's widest 1080p mode; nvvidconv brings the frames out of the camera's own memory.
+# nvvidconv brings the frames out of the camera's own memory.
 CSI = (
     "nvarguscamerasrc sensor-id={} ! video/x-raw(memory:NVMM),width=1920,height=1080,framerate=30/1 "
     "! nvvidconv ! video/x-raw,format=I420"

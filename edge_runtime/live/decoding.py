@@ -9,7 +9,7 @@ from typing import Any
 import av
 
 from edge_runtime.live.h264 import FrameNumbers
-from edge_runtime.live.view import Arrival, View
+from edge_runtime.live.view import DAMAGED, Arrival, View
 from edge_runtime.processor import cores
 from edge_runtime.sources.decoders import Decoder, HardwareError, Nvdec, Software
 from edge_runtime.sources.gstreamer import Nvv4l2
@@ -17,7 +17,6 @@ from edge_runtime.sources.gstreamer import Nvv4l2
 MOST_LATE_S = 0.4
 _MOST_WAITING, _MOST_INSIDE = 256, 64  # packets
 _BUSY, _BUSY_OVER_S = 0.85, 2.0  # share of a core, and over how long
-_DAMAGED, _SLOW = "the stream is damaged", "decoding is slower than the camera"
 
 
 class TooSlow(Exception):
@@ -44,7 +43,7 @@ class Decoding:
         self._may_thread = not threaded and not hardware and cores() > 1
         self._numbers = FrameNumbers(codec.extradata or b"") if codec.name == "h264" else None
         self._waiting: queue.Queue[_Sent | None] = queue.Queue()
-        self._inside: dict[int | None, _Sent] = {}  # by timestamp
+        self._inside: dict[int | None, tuple[float, bool]] = {}  # by timestamp: arrival, and whether key
         self._count = self._last_key = self._last_decoded = self._last_pts = 0
         self._needs_key, self._closing = True, False
         self._failure: Exception | None = None
@@ -89,9 +88,9 @@ class Decoding:
         packet, late_s = sent.packet, time.perf_counter() - sent.arrived_at
         follows = self._numbers is None or self._numbers.follows(bytes(packet))
         if packet.is_corrupt or not (follows or packet.is_keyframe):
-            self._skip(_DAMAGED)
+            self._skip(DAMAGED)
         elif late_s > (MOST_LATE_S / 4 if self._last_key > sent.number else MOST_LATE_S):
-            self._skip(_SLOW)
+            self._skip("decoding is slower than the camera")
         elif packet.is_keyframe:
             if self._needs_key or not follows:
                 self._codec.flush_buffers()  # so a stream with intra refresh is held back until it is whole
@@ -104,7 +103,7 @@ class Decoding:
 
     def _skip(self, reason: str) -> None:
         self._view.explain(reason)
-        self._view.drop((1 + len(self._inside)) * bool(self.shown))
+        self._view.drop(1 + len(self._inside))
         self._inside.clear()
         self._needs_key = True
 
@@ -112,20 +111,20 @@ class Decoding:
         if self._hardware == Nvv4l2.name and self._decoder.name != Nvv4l2.name:
             self._decoder = Nvv4l2(self._stream, self._first_frame(sent.packet), live=True)
         self._last_decoded, damaged = sent.number, self._decoder.damaged
+        pts, is_key = sent.packet.pts, sent.packet.is_keyframe  # a decoder may empty the packet
         pictures = self._decoder.decode(sent.packet)
         if self._decoder.damaged > damaged:
-            self._skip(_DAMAGED)
+            self._skip(DAMAGED)
             return
-        self._inside[sent.packet.pts] = sent
+        self._inside[pts] = sent.arrived_at, is_key
         if len(self._inside) > _MOST_INSIDE:
             del self._inside[next(iter(self._inside))]
         for decoded in pictures:
-            if source := self._inside.pop(decoded.pts, None):
+            if decoded.pts in self._inside:
+                arrived_at, is_key = self._inside.pop(decoded.pts)
                 stamp_s = float((decoded.pts or 0) * (self._stream.time_base or 0))
-                is_key, self.shown = source.packet.is_keyframe, self.shown + 1
-                self._view.show(
-                    Arrival(decoded.picture, source.arrived_at, stamp_s, is_key, self._decoder.name)
-                )
+                self.shown += 1
+                self._view.show(Arrival(decoded.picture, arrived_at, stamp_s, is_key, self._decoder.name))
 
     def _first_frame(self, packet: "av.Packet[Any]") -> av.VideoFrame:
         try:

@@ -100,6 +100,7 @@ class LiveFeed:
     def _stay_connected(self) -> None:
         view = self._view
         while not view.closed.is_set():
+            tried_at = time.monotonic()
             try:
                 if self._camera.watch(view):
                     return
@@ -109,7 +110,7 @@ class LiveFeed:
                     self._failure = SourceError(f"{self.name} cannot be opened: {loss}.")
                     return
                 view.lose(str(loss))
-                view.closed.wait(_RETRY_REFUSED_S if refused else _RETRY_S)
+                view.closed.wait(_RETRY_REFUSED_S if refused else tried_at + _RETRY_S - time.monotonic())
             except Exception as error:
                 self._failure = error
                 return

@@ -3,7 +3,8 @@
 import logging
 import socket
 import time
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, suppress
+from functools import partial
 
 import av
 import av.logging
@@ -11,13 +12,14 @@ from av.container import InputContainer
 
 from edge_runtime.live.address import Address
 from edge_runtime.live.decoding import Decoding, TooSlow
-from edge_runtime.live.view import Lost, Refused, View
+from edge_runtime.live.view import WRONG_LOGIN, Lost, Refused, View
 from edge_runtime.sources.decoders import HardwareError, Nvdec
 
 _REACH_S, _SILENCE_S = 1.0, 2.0
 _ANSWER_S = 8.0  # some servers start their camera only when asked
 _STARVED_S = 10.0  # with packets but no picture
 _UDP_STARVED_S = 1.0  # no connection closes to say that the codec has changed
+_STARVED_PACKETS = 15  # so that neither a pause nor a low frame rate counts
 _PROVEN_FRAMES = 30
 _SOCKET_BYTES = str(4 << 20)
 # The decoder learns the rest from the first key frame. An analyzeduration of 0 would mean 5 s.
@@ -60,24 +62,36 @@ class FfmpegCamera:
         return self._open("rtsp", _RTSP | {"rtsp_transport": transport}, _ANSWER_S)
 
     def _open(self, demuxer: str, options: dict[str, str], patience_s: float) -> InputContainer:
-        on_gpu = self.hardware == Nvdec.name
-        if on_gpu:
+        open_camera = partial(
+            av.open,
+            self._address.target,
+            "r",
+            format=demuxer,
+            container_options=_NO_PROBING | options,
+            timeout=(patience_s, _SILENCE_S),
+            metadata_errors="replace",
+        )
+        if self.hardware == Nvdec.name:
             from edge_runtime.cuda.device import the_gpu
-        with the_gpu() if on_gpu else nullcontext():
-            return av.open(
-                self._address.target,
-                format=demuxer,
-                container_options=_NO_PROBING | options,
-                timeout=(patience_s, _SILENCE_S),
-                metadata_errors="replace",
-                hwaccel=Nvdec.acceleration() if on_gpu else None,
-            )
+
+            with the_gpu():
+                try:  # apart, or a failure would pass for the camera's
+                    av.CodecContext.create("h264", "r", Nvdec.acceleration())
+                except av.FFmpegError:
+                    self._use_software("it cannot be started")
+                else:
+                    return open_camera(hwaccel=Nvdec.acceleration())
+        return open_camera()
+
+    def _use_software(self, cause: str) -> None:
+        _log.warning("%s is decoded in software, not by %s: %s", self._address.name, self.hardware, cause)
+        self.hardware = None
 
     def _read(self, container: InputContainer, view: View, unwanted: list[tuple[int, str, str]]) -> None:
         stream = next((stream for stream in container.streams.video if stream.codec_context), None)
         if stream is None:
             raise Lost("no video arrives" + " as MPEG-TS" * (self._address.kind == "udp"))
-        began = time.perf_counter()
+        began, seen_at, fruitless = time.perf_counter(), view.seen_at, 0
         decoding = Decoding(stream, view, self.hardware, self._threaded)
         try:
             with closing(decoding):
@@ -87,27 +101,23 @@ class FfmpegCamera:
                         return
                     if packet.size:
                         decoding.put(packet)
-                    hasty = self._address.kind == "udp" and view.seen_at > began
-                    starved_s = time.perf_counter() - max(view.seen_at, began)
-                    if starved_s > (_UDP_STARVED_S if hasty else _STARVED_S):
+                    seen_at, fruitless = view.seen_at, fruitless + 1 if view.seen_at == seen_at else 0
+                    hasty = self._address.kind == "udp" and seen_at > began
+                    starved_until = max(seen_at, began) + (_UDP_STARVED_S if hasty else _STARVED_S)
+                    if fruitless > _STARVED_PACKETS and time.perf_counter() > starved_until:
                         raise Lost("data arrives, but no key frame that can be decoded")
             raise Lost("the stream has ended")
         except TooSlow:
             self._threaded = True
-            _log.warning("%s is decoded on several cores, which adds a frame of delay for each.", self._name)
+            _log.warning("%s needs several cores to decode. Each adds a frame of delay.", self._address.name)
         except HardwareError as error:
             view.explain("the decoder is restarting")
             if decoding.shown < _PROVEN_FRAMES:  # later, the stream is more likely at fault
-                _log.warning("%s is decoded in software, not by %s: %s", self._name, self.hardware, error)
-                self.hardware = None
-
-    @property
-    def _name(self) -> str:
-        return self._address.name
+                self._use_software(str(error))
 
     def _explained(self, error: Exception) -> Lost:
         if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-            return Refused("it refuses the user name or password. Check both")
+            return Refused(WRONG_LOGIN)
         if isinstance(error, PermissionError) and self._address.kind == "usb":
             return Refused("permission is denied. Add this user to the group video")
         if isinstance(error, av.HTTPNotFoundError):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from edge_runtime.errors import SourceError
 from edge_runtime.frame import Picture
 from edge_runtime.live.address import Address
-from edge_runtime.live.view import Arrival, Lost, Refused, View
+from edge_runtime.live.view import DAMAGED, WRONG_LOGIN, Arrival, Lost, Refused, View
 from edge_runtime.sources.decoders import HardwareError
 from edge_runtime.sources.gstreamer import i420_planes, import_gstreamer
 from edge_runtime.sources.planes import colours_of
@@ -80,13 +80,13 @@ class GstCamera:
         if message := pipeline.get_bus().pop_filtered(self._gst.MessageType.ERROR):
             error, resource = message.parse_error()[0], self._gst.ResourceError
             if error.matches(resource.quark(), resource.NOT_AUTHORIZED):
-                raise Refused("it refuses the user name or password. Check both")
+                raise Refused(WRONG_LOGIN)
             raise Lost(self._address.scrubbed(error.message).rstrip("."))
 
     def _show(self, sample: Any, view: View) -> None:
         arrived_at, buffer = time.perf_counter(), sample.get_buffer()
         if buffer.has_flags(self._gst.BufferFlags.CORRUPTED):
-            view.explain("the stream is damaged")
+            view.explain(DAMAGED)
             view.drop(1)
             return
         layout = self._video.VideoInfo.new_from_caps(sample.get_caps())

@@ -3,13 +3,15 @@
 import logging
 import threading
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from edge_runtime.frame import Frame, Pixels
 from edge_runtime.live.clock import Clock
 from edge_runtime.live.repeats import Repeats
 from edge_runtime.records import Blind
 
+DAMAGED = "the stream is damaged"
+WRONG_LOGIN = "it refuses the user name or password. Check both"
 _BLIND_S = 1.0
 _FIRST_BLIND_S = 3.0  # to connect, and for a key frame to come
 _SILENT = "no pictures arrive"
@@ -42,7 +44,7 @@ class View:
         self._name = name
         self._changed = threading.Condition()
         self._newest: Frame | None = None
-        self._taken, self._index = False, 0
+        self._taken, self._index = False, 0  # the run starts with the first frame that it takes
         self._clock: Clock | None = None
         self._repeats = Repeats()
         self._interval_s = 0.0
@@ -68,16 +70,20 @@ class View:
         now = time.perf_counter()
         frozen_since = self._repeats.frozen_since(arrival.picture, arrival.is_key, now)
         with self._changed:
+            if self.closed.is_set():
+                return
             if frozen_since is not None:
                 self.lose("the picture is frozen", self.seen_at - frozen_since)
                 return
             self._check()
             time_s = self._tick(arrival)
+            self._index += self._taken
             self._interval_s, self.seen_at, self._reason = min(now - self.seen_at, _BLIND_S), now, _SILENT
             self.decoders.add(arrival.decoder)
-            if self._newest:
-                self.drop(1)
-            self._newest = Frame(self._name, 0, time_s, arrival.picture, arrived_at=arrival.arrived_at)
+            self.dropped += self._taken and self._newest is not None
+            self._newest = Frame(
+                self._name, self._index, time_s, arrival.picture, arrived_at=arrival.arrived_at
+            )
             self._changed.notify()
 
     def take(self, patience_s: float) -> Frame | None:
@@ -87,13 +93,12 @@ class View:
             frame, self._newest = self._newest, None
             if frame is None:
                 self._check()
-                return None
-            index, self._index, self._taken = self._index, self._index + 1, True
-            return replace(frame, index=index)
+            self._taken |= frame is not None
+            return frame
 
     def drop(self, frames: int) -> None:
         with self._changed:
-            if self._taken:  # the run starts with the first frame that it takes
+            if self._taken:
                 self.dropped += frames
                 self._index += frames
 
@@ -127,7 +132,7 @@ class View:
         return self._clock.at(now) if self._clock else now - self.seen_at
 
     def _tick(self, arrival: Arrival) -> float:
-        if self._clock:
+        if self._clock and self._taken:
             self._clock.tick(arrival.arrived_at, arrival.stamp_s, after_gap=not self.seeing)
         else:
             if not self.seeing:
