@@ -18,7 +18,7 @@ from edge_runtime.handover.register import Register
 from edge_runtime.handover.rows import Row, tower_row
 from edge_runtime.states import INTACT, UNKNOWN
 
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _COLOURS = {  # the page's, in KML's order: blue, green, red
     "defects": "2828c6",
     "defect_nearby": "006ce0",

@@ -12,6 +12,11 @@ def frame_name(asset: int) -> str:
     return f"evidence/{asset:05d}_frame.jpg"
 
 
+def preview_name(frame: str) -> str:
+    """A small copy of a large whole frame, by that frame's name."""
+    return frame.removesuffix("_frame.jpg") + "_small.jpg"
+
+
 def crop_box(box: Box) -> Box:
     """What to ask of `Picture.crop`. Stored crops were cut by this rule, so it is a part of the format."""
     x0, y0, x1, y1 = box

@@ -3,18 +3,22 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from edge_runtime.frame import Size
+from edge_runtime.frame import BGR_TO_RGB, Image, Picture, Size
 from edge_runtime.handover.entries import Entry
+from edge_runtime.handover.names import preview_name
 
 BUDGET = 12_000_000  # bytes, which a page stores as 16 MB
-_CROPS_SHARE, _OTHERS_SHARE = 0.6, 0.15  # at most: for defects' crops, and for assets without a defect
-_CROP_SIDES, _FRAME_SIDES = (480, 1600), (800, 2000)  # long sides that a picture is shrunk to: least, most
+_CROPS_SHARE, _OTHERS_SHARE = 0.5, 0.15  # of it: for defects' crops, and for assets without a defect
+_CROP_SIDES, _FRAME_SIDES = (480, 1600), (800, 1280)  # long sides that a picture is shrunk to: least, most
 _PIXELS_PER_BYTE, _QUALITY = 5, 72  # what that quality gives on aerial photos
+_LARGE_FRAME = 600_000
+_THREADS, _BATCH = 4, 16
 _LARGEST_FILE, _MOST_PIXELS = 256 << 20, 1 << 28
 _REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
@@ -31,47 +35,66 @@ def saved_pictures(folder: Path) -> dict[str, int]:
 
 
 class Album:
-    """Pictures are taken as they are while they fit, which keeps their detail and costs no decoding."""
+    """Pictures are taken as they are if they fit, which keeps their detail and costs no decoding."""
 
     def __init__(self, folder: Path, entries: Sequence[Entry], saved: Mapping[str, int]) -> None:
         self.pictures: dict[str, bytes] = {}  # JPEG, by path in the run
         self.sizes: dict[str, Size] = {}  # as they were saved
         self.damaged: set[str] = set()
-        self._folder, self._saved = folder, saved
+        self._folder, self._saved, self._left = folder, saved, BUDGET
         # Every group gets a picture before any gets its second.
         leaders = {entry.group: entry for entry in reversed(entries) if entry.group}
         defects = sorted((e for e in entries if e.group), key=lambda e: e.group and leaders[e.group] is not e)
-        left = BUDGET - self._fit([e.crop for e in defects if e.crop], _CROPS_SHARE * BUDGET, _CROP_SIDES)
-        left -= self._fit([e.frame for e in defects if e.frame], left, _FRAME_SIDES)
-        left = min(left, _OTHERS_SHARE * BUDGET)
+        frames = [entry.frame for entry in defects if entry.frame]
+        self._files = {name: preview_name(name) for name in frames if preview_name(name) in saved}
+        self._take([e.crop for e in defects if e.crop], _CROPS_SHARE * BUDGET, _CROP_SIDES)
+        self._take(frames, self._left, _FRAME_SIDES)
+        self._left = min(self._left, int(_OTHERS_SHARE * BUDGET))
         for name in (entry.crop for entry in entries if entry.crop and not entry.group):
-            if saved[name] <= left and (content := self._read(name)):
-                self.pictures[name], left = content, left - len(content)
+            if saved[name] <= self._left:
+                self._add(name, self._read(name, math.inf, _CROP_SIDES))
 
-    def _fit(self, names: Sequence[str], budget: float, sides: tuple[int, int]) -> float:
-        """Takes them in order until the budget is spent, and gives the bytes that it used."""
-        left, wanted = budget, sum(self._saved[name] for name in names)
-        for done, name in enumerate(names):
-            share = math.inf if wanted <= left else left / (len(names) - done)
-            wanted -= self._saved[name]
-            content = self._read(name)
-            if content and len(content) > share:
-                content = _shrunk(content, self.sizes[name], share, sides)
-            if not content:
-                self.damaged.add(name)
-            elif len(content) > left:
-                break
-            else:
-                self.pictures[name], left = content, left - len(content)
-        return budget - left
+    def _take(self, names: Sequence[str], aim: float, sides: tuple[int, int]) -> None:
+        """Shrinks them towards `aim` bytes in all, and takes them in order until the budget is spent."""
+        total = sum(self._saved[self._files.get(name, name)] for name in names)
+        share = math.inf if total <= aim else aim / len(names)
+        with ThreadPoolExecutor(_THREADS, "edge-report") as pool:
+            for start in range(0, len(names), _BATCH):
+                batch = names[start : start + _BATCH]
+                contents = pool.map(lambda name: self._read(name, share, sides), batch)
+                if not all(map(self._add, batch, contents)):
+                    break
 
-    def _read(self, name: str) -> bytes | None:
-        content = (self._folder / name).read_bytes()
-        if not (size := jpeg_size(content)):
+    def _add(self, name: str, content: bytes | None) -> bool:
+        """False once the budget is spent."""
+        if content is None:
             self.damaged.add(name)
+        elif len(content) > self._left:
+            return False
+        else:
+            self.pictures[name] = content
+            self._left -= len(content)
+        return True
+
+    def _read(self, name: str, share: float, sides: tuple[int, int]) -> bytes | None:
+        try:
+            content = (self._folder / self._files.get(name, name)).read_bytes()
+        except OSError:  # a bad block on the card costs one picture, not the report
+            return None
+        if not (size := jpeg_size(content)):
             return None
         self.sizes[name] = size
-        return content
+        return content if len(content) <= share else _shrunk(content, size, share, sides)
+
+
+def preview(rgb: Image, jpeg: bytes) -> bytes | None:
+    """For a whole frame whose JPEG is large. Made from the pixels, it takes a fifth of the time to decode that."""
+    if len(jpeg) <= _LARGE_FRAME:
+        return None
+    small = Picture([rgb], BGR_TO_RGB).scaled_by(
+        min(_FRAME_SIDES[1] / max(rgb.shape), 1)
+    )  # which swaps to BGR
+    return _encoded(small)
 
 
 def jpeg_size(content: bytes) -> Size | None:
@@ -93,8 +116,9 @@ def _shrunk(content: bytes, size: Size, share: float, sides: tuple[int, int]) ->
     flags = next((flags for by, flags in _REDUCED.items() if long / by >= 0.75 * side), cv2.IMREAD_COLOR)
     if (image := cv2.imdecode(np.frombuffer(content, np.uint8), flags)) is None:
         return None
-    if (scale := side / max(image.shape)) < 1:
-        image = cv2.resize(image, [max(round(scale * extent), 1) for extent in image.shape[1::-1]])
-    return min(
-        cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes(), content, key=len
-    )
+    small = Picture([image], np.eye(3, 4)).scaled_by(min(side / max(image.shape), 1))
+    return min(_encoded(small), content, key=len)
+
+
+def _encoded(bgr: Image) -> bytes:
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()

@@ -66,6 +66,7 @@ def _asset(entry: Entry, run: StoredRun, towers: Mapping[Tower, int], album: Alb
     if machine:
         score = machine.score if machine.state is None else machine.state_score
         fields.update(machine=machine.faults or [machine.state or machine.label], score=score or None)
+        fields["dismissed"] = bool(machine.faults and not asset.faults) or None
     if decision:
         said = {"by": decision.reviewer, "at": _moment(decision.at), "comment": decision.comment}
         fields["review"] = said | {"status": entry.standing.status}
@@ -116,9 +117,10 @@ def _left_behind(register: Register, album: Album) -> list[str]:
     if lost := sum(entry.crop is None or entry.crop in album.damaged for entry in defects):
         said.append(f"The picture of {counted(lost, 'defect finding')} is missing from the run, or damaged.")
     outside = register.pictures.keys() - album.pictures.keys() - album.damaged
-    if crops := sum(entry.crop in outside for entry in defects):
+    crops, frames = sum(e.crop in outside for e in defects), sum(e.frame in outside for e in defects)
+    if left_out := [counted(n, noun) for n, noun in ((crops, "crop"), (frames, "whole frame")) if n]:
         said.append(
-            f"To stay small enough to mail, this file leaves out the pictures of {crops:,} of the defects. "
+            f"To stay small enough to mail, this file leaves out {' and '.join(left_out)} of defects. "
             "They show while it is in the run's folder: send the whole folder to pass them on."
         )
     return said

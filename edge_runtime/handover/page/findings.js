@@ -94,9 +94,10 @@ byId("see-crop").onclick = () => viewer.show(false);
 byId("previous").onclick = () => viewer.step(-1);
 byId("next").onclick = () => viewer.step(1);
 byId("close").onclick = () => byId("viewer").close();
-byId("viewer").onclick = (event) => event.target === byId("viewer") && event.target.close();
-byId("viewer").onkeydown = ({ key }) => key in ARROWS && viewer.step(ARROWS[key]);
-const ARROWS = { ArrowLeft: -1, ArrowRight: 1 };
+byId("viewer").addEventListener("click", ({ target }) => target === byId("viewer") && target.close());
+byId("viewer").addEventListener("keydown", ({ key }) => {
+  if (key === "ArrowLeft" || key === "ArrowRight") viewer.step(key === "ArrowLeft" ? -1 : 1);
+});
 
 function findingRow(asset, assets) {
   const shot = (picture, whole, className) =>

@@ -5,7 +5,8 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const numbers = new Intl.NumberFormat("en");
 const count = (n, noun) => `${numbers.format(n)} ${noun}${n === 1 ? "" : "s"}`;
-const words = (name) => data.words[name] ?? name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+const words = (name) =>
+  Object.hasOwn(data.words, name) ? data.words[name] : name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 const present = (items) => items.filter((item) => item || item === 0);
 
 function el(tag, properties = {}, ...children) {
@@ -41,20 +42,19 @@ function table(headings, rows) {
   return el("div", { className: "sheet" }, el("table", {}, head, body));
 }
 
-/** A long list, built a part at a time; paper gets all of it. Gives the function that sets its items. */
-function paged(holder, firstPart, build, printsAll = true) {
+/** A long list, built a part at a time; paper gets up to `printed` items. Gives the function that sets its items. */
+function paged(holder, firstPart, build, printed = Infinity) {
   let items = [];
   let limit = firstPart;
   function show(shown) {
     const left = items.length - shown;
     const onclick = () => show((limit *= 3));
-    const more = left > 0 && el("button", { className: "more", onclick }, `Show more (${numbers.format(left)} left)`);
+    const more = left > 0 && el("button", { className: "more", onclick }, `${numbers.format(left)} more…`);
     holder.replaceChildren(...present([build(items.slice(0, shown), items), more]));
   }
-  if (printsAll) {
-    addEventListener("beforeprint", () => items.length > limit && show(items.length));
-    addEventListener("afterprint", () => items.length > limit && show(limit));
-  }
+  const isShort = () => Math.min(items.length, printed) > limit;
+  addEventListener("beforeprint", () => isShort() && show(printed));
+  addEventListener("afterprint", () => isShort() && show(limit));
   return (newItems) => {
     [items, limit] = [newItems, firstPart];
     show(limit);

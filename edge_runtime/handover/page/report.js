@@ -25,7 +25,7 @@ function tile(number, caption, parts, remark) {
 
 function showOverview() {
   byId("about").textContent = data.about.join("  ·  ");
-  byId("warnings").append(...data.warnings.map((text) => el("p", { className: "warning" }, text)));
+  byId("warnings").append(...data.warnings.map((text) => el("li", {}, text)));
   const levels = tally(defects, (asset) => asset.severity);
   const states = tally(strings, stateTone);
   const reviewed = defects.filter((asset) => asset.review && asset.review.status !== "reopened").length;
@@ -50,8 +50,15 @@ const showAssets = paged(byId("asset-list"), 25, (shown, all) => shown.length > 
     link(asset.asset, () => viewer.open(all, asset, false)),
     [dot(stateTone(asset)), link(finding(asset), () => viewer.open(all, asset, false))],
     asset.severity && chip(asset.severity), towerOf(asset) && named(towerOf(asset).name),
-    asset.score !== undefined && percent(asset.score), asset.review && words(asset.review.status), named(view(asset)),
-  ])), false);
+    asset.score && (asset.review?.status ?? "confirmed") === "confirmed" && percent(asset.score),
+    asset.review && words(asset.review.status), named(view(asset)),
+  ])), 0);
+const showDismissed = paged(byId("dismissed-list"), 10, (shown, all) => table(
+  ["#Asset", "The model said", "The review says", "Tower", "By", "Comment"],
+  shown.map((asset) => [
+    link(asset.asset, () => viewer.open(all, asset, false)), asset.machine.map(words).join(", "), finding(asset),
+    towerOf(asset) && named(towerOf(asset).name), [named(asset.review.by), `, ${asset.review.at}`], asset.review.comment,
+  ])));
 
 const form = byId("filters");
 const FILTERS = {
@@ -78,7 +85,10 @@ function filter() {
     : `None was found in the ${count(strings.filter((asset) => asset.state === "intact").length, "insulator")} that could be judged.`;
   byId("asset-count").textContent = set.length ? part(kept.length, data.assets.length, "asset") : `${count(kept.length, "asset")}. Choose one to see its picture.`;
   showDefects(found);
-  showAssets(kept);
+  const dismissed = kept.filter((asset) => asset.dismissed);
+  byId("dismissed").hidden = !dismissed.length;
+  showDismissed(dismissed);
+  showAssets(kept.sort((a, b) => a.asset - b.asset));
 }
 
 function startFilters() {
@@ -119,7 +129,7 @@ function showCoverage() {
       tower.status === "not_seen" ? named(tower.name) : link(named(tower.name), () => chooseTower(tower.index)),
       [symbol(tower.status), words(tower.status)], tower.severity && chip(tower.severity),
       ...tower.counts, tower.remark,
-    ])));
+    ])), 2000); // a list may hold the whole network
   const towers = data.towers.map((tower, index) => ({ ...tower, index }));
   towers.sort((a, b) => data.coverage.indexOf(a.status) - data.coverage.indexOf(b.status));
   const choices = [["All", towers], ...data.coverage.map((status) => [words(status), towers.filter((tower) => tower.status === status)])];
@@ -138,9 +148,9 @@ function showRun() {
   for (const { title, headings, rows } of data.notices) {
     const holder = el("div");
     byId("notices").append(el("h3", {}, `${title} (${numbers.format(rows.length)})`), holder);
-    paged(holder, 10, (shown) => table(headings, shown))(rows);
+    paged(holder, 10, (shown) => table(headings, shown), 500)(rows);
   }
-  byId("speed").append(table(["What was timed", "#Frames a second", "Machine"], data.speed));
+  byId("speed").append(table(["What was timed", "#FPS", "Machine"], data.speed));
   byId("facts").append(...terms(data.facts));
 }
 
