@@ -1,5 +1,6 @@
 """H.264 for a radio link: a bounded bit rate, no reordering, and the parameter sets before each key frame."""
 
+from collections import deque
 from contextlib import closing
 from fractions import Fraction
 from typing import Protocol
@@ -61,7 +62,8 @@ class Nvv4l2:
     name = NVV4L2_ENCODER
 
     def __init__(self, painter: Painter) -> None:
-        self._painter, self._held = painter, 0
+        self._painter = painter
+        self._held: deque[int] = deque()  # ticks, as an encoder may shift the times that it is given
         self._gst, _ = import_gstreamer()
         (width, height), colours = painter.size, "bt709" if painter.bt709 else "bt601"
         raw = (
@@ -82,21 +84,20 @@ class Nvv4l2:
 
     def encode(self, tick: int) -> list[tuple[int, bytes]]:
         buffer = self._gst.Buffer.new_wrapped(b"".join(plane.tobytes() for plane in self._painter.planes))
-        buffer.pts = round(tick * TICK * 1_000_000) * 1000  # V4L2 keeps whole microseconds
+        buffer.pts = round(tick * TICK * 1e9)
         self._source.emit("push-buffer", buffer)
-        self._held += 1
+        self._held.append(tick)
         pictures = []
         while self._held and (
             sample := self._sink.emit(
-                "try-pull-sample", _PATIENCE_NS if self._held > _MOST_HELD else _SOON_NS
+                "try-pull-sample", _PATIENCE_NS if len(self._held) > _MOST_HELD else _SOON_NS
             )
         ):
-            self._held -= 1
             coded = sample.get_buffer()
-            pictures.append((round(coded.pts / 1e9 / TICK), coded.extract_dup(0, coded.get_size())))
+            pictures.append((self._held.popleft(), coded.extract_dup(0, coded.get_size())))
         if failure := self._pipeline.get_bus().pop_filtered(self._gst.MessageType.ERROR):
             raise HardwareError(failure.parse_error()[0].message)
-        if self._held > _MOST_HELD:
+        if len(self._held) > _MOST_HELD:
             raise HardwareError("it does not answer")
         return pictures
 

@@ -169,7 +169,7 @@ def test_a_real_flights_first_fix_is_read(keep, shared, name):
     for start in range(0, len(packets), 1000):
         assert link.position() is None
         far.write(b"".join(packets[start : start + 1000]))
-        until(lambda start=start: link._codec.total_packets_received > start)
+        until(lambda start=start: link._codec.total_packets_received > start)  # or the buffer overflows
     position = until(link.position)
     assert (position.lat, position.lon) == pytest.approx((expected["lat"], expected["lon"]), abs=1e-7)
 
