@@ -29,7 +29,8 @@ _SILENT_S = 3.0  # every MAVLink node has a 1 Hz heartbeat
 _IN_FLIGHT_S = 0.25  # what was sent this shortly before an error may have caused it
 _PATIENCE_S = 3.0
 _REMEDIES = {
-    errno.EACCES: "For a serial port, run: sudo usermod -aG dialout $USER, and log in again.",
+    errno.EACCES: "For a serial port, run: sudo usermod -aG dialout $USER, and log in again. "
+    "For UDP, give one host's address, and a port above 1023.",
     errno.EADDRINUSE: "Stop the program that listens there, or choose another port.",
     errno.EAGAIN: "Another program holds the port. Stop it, or share the port through mavlink-router.",
 }

@@ -75,7 +75,7 @@ class _Yuv:
 
 
 def _draw(surface: _Surface, objects: Iterable[Sighting | Asset], scale: float) -> None:
-    weight = max(round(max(surface.image.shape) / 900), 1)
+    weight = max(round(max(surface.image.shape) / 800), 1)
     line = _snapped(weight, surface)
     for item in sorted(objects, key=lambda item: (bool(item.defects), item.state is not None)):
         colour = _COLOURS.get(item.state, _FAULT)

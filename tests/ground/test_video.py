@@ -124,6 +124,15 @@ except OSError as error:
     assert number == errno.EFBIG and written - 16 <= len(played(tmp_path / "a.mp4")) > 0
 
 
+def test_fragments_reach_the_disk_unasked_and_a_failure_there_is_raised(tmp_path, monkeypatch):
+    def failing(_):
+        raise OSError(errno.EIO, "The card is gone")
+
+    monkeypatch.setattr("edge_runtime.sinks.video.fsync", failing)
+    with closing(AnnotatedVideo(tmp_path / "a.mp4")) as video, pytest.raises(OSError, match="card is gone"):
+        until(lambda: video.write(step()))
+
+
 def test_no_file_is_overwritten_and_no_empty_one_left(tmp_path):
     with closing(AnnotatedVideo(tmp_path / "a.mp4")), pytest.raises(FileExistsError):
         AnnotatedVideo(tmp_path / "a.mp4")
