@@ -104,7 +104,7 @@ def _caption(surface: _Surface, text: str, corner: _Point, colour: _Colour, weig
     width, height = _snapped(width, surface), _snapped(height + drop + 2, surface)
     x, y = max(min(corner[0], surface.image.shape[1] - width), 0), max(corner[1], height)
     surface.fill([(x, y - height, x + width, y)], colour)
-    cv2.putText(surface.image, text, (x, y - drop), *font, surface.black, (weight + 1) // 2, cv2.LINE_AA)
+    cv2.putText(surface.image, text, (x, y - drop), *font, surface.black, weight // 2 + 1, cv2.LINE_AA)
 
 
 def _snapped(pixels: int, surface: _Surface) -> int:
