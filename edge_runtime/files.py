@@ -1,7 +1,12 @@
-"""Writing files that a crash cannot leave half-written."""
+"""Writing files that a crash cannot leave half-written, in folders that hold nothing else."""
 
+import itertools
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
+
+from edge_runtime.errors import OutputError
 
 
 def write_atomically(path: Path, content: bytes, sync: bool = True) -> None:
@@ -17,3 +22,30 @@ def write_atomically(path: Path, content: bytes, sync: bool = True) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes its files' names outlast a power cut, where the system can."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+def require_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise OutputError(f"{folder} already exists, and is never overwritten. Choose another --out.")
+
+
+def new_run_folder(parent: Path) -> Path:
+    """Makes a folder named by the time, that no other run has."""
+    stamp = time.strftime("%Y%m%d-%H%M%S")
+    parent.mkdir(parents=True, exist_ok=True)
+    for attempt in itertools.count(1):
+        folder = parent / (stamp if attempt == 1 else f"{stamp}-{attempt}")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder

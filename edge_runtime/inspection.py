@@ -1,28 +1,29 @@
-"""`inspect`: one run, from opening the models to closing its folder."""
+"""`inspect`: checks what was asked for, opens the models, and gives the run."""
 
+import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from edge_runtime.bundles.bundle import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR, open_bundle
-from edge_runtime.bundles.manifest import DetectorManifest, StateManifest
-from edge_runtime.engines.selection import AUTO, open_engine
-from edge_runtime.pipeline import Pipeline
+from edge_runtime.bundles.bundle import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR
+from edge_runtime.engines.selection import AUTO
+from edge_runtime.files import require_unused
+from edge_runtime.handover import Settings
+from edge_runtime.handover.stored import read_summary
+from edge_runtime.live.feed import LiveFeed
+from edge_runtime.options import Options, require_positive
 from edge_runtime.records import Asset, FrameResult, Summary
-from edge_runtime.sinks.folder import RunFolder, new_run_folder, require_unused
-from edge_runtime.sources.feed import Feed, Kind, Location, Source
-from edge_runtime.tally import Tally
-from edge_runtime.timing import Latencies, Stopwatch
-from edge_runtime.vision.classifier import Classifier
-from edge_runtime.vision.detector import Detector
+from edge_runtime.run import Output, Run
+from edge_runtime.sinks.progress import Begun, Plan
+from edge_runtime.sources.card import Kind, Location
+from edge_runtime.sources.feed import Feed, Source
+from edge_runtime.station import Station
+from edge_runtime.telemetry import Locator
+from edge_runtime.work import LocalWork, Work
 
 DETECT_RATE = 10.0
-FRAMES_AHEAD, _PHOTOS_AHEAD = 9, 1  # a photo can be fifty times the size of a frame
-_FRAMES_BEHIND = 5  # that wait to be written
-_RATE_TEST_S = 0.15
 
 
 def inspect(
@@ -39,76 +40,93 @@ def inspect(
     detect_rate: float = DETECT_RATE,
     save_video: bool = False,
     duration: float | None = None,
-    kind: Kind = "auto",
+    kind: Kind | Literal["camera"] = "auto",
     fps: float = 30.0,
     decoder: Literal["auto", "software"] = "auto",
+    telemetry: Location | None = None,
+    telemetry_offset: float | None = None,
+    towers: Location | None = None,
+    tower_distance: float | None = None,
+    severity: Location | None = None,
+    reviews: Sequence[Location] = (),
+    mavlink: str | None = None,
+    stream: str | None = None,
+    show: bool = False,
+    ray: str | None = None,
 ) -> "Inspection":
     """Yields a result per frame of a path, a list of paths, a URL, or an iterable of BGR arrays at `fps`.
 
+    With kind="camera", the source is a live camera's address.
     Arrays with `__cuda_array_interface__` are read on the GPU, without a copy.
     Files are written only if `out` names the run's folder, or `runs` a folder to make a new one in.
     The other options are those of edge-run.
     """
-    began = time.perf_counter()
-    if confidence is not None and not 0 < confidence <= 1:
-        raise ValueError(f"confidence is {confidence}; it must be above 0 and at most 1.")
-    for name, value in (("duration", duration), ("detect_rate", detect_rate), ("fps", fps)):
-        if value is not None and not 0 < value < float("inf"):
-            raise ValueError(f"{name} is {value}; it must be a number above 0.")
-    if decoder not in ("auto", "software"):
-        raise ValueError(f"decoder is {decoder!r}; it must be auto or software.")
-    if save_video and out is None and runs is None:
-        raise ValueError("save_video needs a folder to write to. Give out as well.")
-    if out is not None:
-        require_unused(Path(out))
-    feed = Feed(source, kind, duration, fps, hardware=decoder == "auto")
-    finder, judge = (
-        open_bundle(detector).expect(DetectorManifest),
-        open_bundle(classifier).expect(StateManifest),
+    began, stop = time.perf_counter(), threading.Event()
+    options = Options(
+        *(detector, classifier, backend, precision, confidence, every_frame, detect_rate, duration, decoder),
+        *(_path(telemetry), telemetry_offset),
     )
-    with ExitStack() as engines:
-        first = engines.enter_context(closing(open_engine(finder, backend, precision)))
-        second = engines.enter_context(closing(open_engine(judge, first.backend, precision)))
-        pipeline = Pipeline(
-            Detector(finder.manifest, first),
-            Classifier(judge.manifest, second),
-            confidence or finder.manifest.confidence,
-            detect_rate,
-            every_frame,
-            Stopwatch(),
-            Latencies(),
-        )
-        return Inspection(
-            feed, pipeline, engines.pop_all(), _Output(out, runs, save_video), time.perf_counter() - began
-        )
+    require_positive(fps=fps, tower_distance=tower_distance)
+    folder = _path(runs if out is None else out)
+    if folder is None and (save_video or reviews or severity):
+        raise ValueError("save_video, reviews and severity need a folder to write to. Give out as well.")
+    feed = _open_feed(source, kind, fps, options)
+    files = feed if isinstance(feed, Feed) and feed.recordings else None
+    if ray and (not files or save_video or mavlink or stream or show):
+        raise ValueError("ray is for files, and not with save_video, show, stream or mavlink.")
+    if telemetry and not files:
+        raise ValueError("telemetry is for files. A camera's position comes from mavlink.")
+
+    plan = Plan(files.inputs(), Begun(options.recipe())) if files and folder else None
+    resume = out is not None and _resumes(Path(out), plan)
+    settings = Settings.read(_path(towers), _path(severity), tower_distance, folder if resume else None)
+    earlier = [Path(run) for run in reviews]
+    for run in earlier:
+        read_summary(run)
+    output = Output(folder, out is None, resume, plan, settings, earlier, save_video) if folder else None
+
+    with ExitStack() as opened:
+        camera = feed if isinstance(feed, LiveFeed) else None
+        station = opened.enter_context(closing(Station(camera, settings.towers, mavlink, stream, show)))
+        work: Work
+        if ray and files:
+            from edge_runtime.cluster import Cluster
+
+            work = opened.enter_context(closing(Cluster(ray, options, files, stop)))
+        else:
+            work = LocalWork(feed, options.open_pipeline(opened), station.position)
+        startup_s = time.perf_counter() - began
+        return Inspection(Run(feed, work, station, output, stop, startup_s), feed, stop, opened.pop_all())
 
 
-@dataclass(frozen=True)
-class _Output:
-    out: Location | None
-    runs: Location | None
-    save_video: bool
+def _path(location: Location | None) -> Path | None:
+    return None if location is None else Path(location)
 
-    def open(self, backlog: int, watch: Stopwatch) -> RunFolder | None:
-        if self.out is not None:
-            return RunFolder(Path(self.out), self.save_video, backlog, watch)
-        return (
-            None
-            if self.runs is None
-            else RunFolder(new_run_folder(Path(self.runs)), self.save_video, backlog, watch)
-        )
+
+def _open_feed(
+    source: Source, kind: Kind | Literal["camera"], fps: float, options: Options
+) -> Feed | LiveFeed:
+    hardware = options.decoder == "auto"
+    if kind == "camera":
+        return LiveFeed(str(source), options.duration, hardware)
+    locator = Locator(options.telemetry, options.telemetry_offset)
+    return Feed(source, kind, options.duration, fps, hardware, locator)
+
+
+def _resumes(out: Path, plan: Plan | None) -> bool:
+    if plan:
+        return plan.finished_in(out) is not None
+    require_unused(out)
+    return False
 
 
 class Inspection(Iterator[FrameResult]):
     """The results of a run as they come. Use it in a `with` block if you may leave the loop early."""
 
-    def __init__(
-        self, feed: Feed, pipeline: Pipeline, engines: ExitStack, output: _Output, startup_s: float
-    ) -> None:
-        self._tally = Tally(feed, pipeline, startup_s)
-        self._engines = engines
-        # The loop refers to the tally and not to this object, so dropping this object closes the run.
-        self._results = _run(self._tally, output, engines)
+    def __init__(self, run: Run, feed: Feed | LiveFeed, stop: threading.Event, opened: ExitStack) -> None:
+        self._run, self._feed, self._stop, self._opened = run, feed, stop, opened
+        # The loop refers to the run and not to this object, so dropping this object closes the run.
+        self._results = _results(run, opened)
 
     def __next__(self) -> FrameResult:
         return next(self._results)
@@ -119,62 +137,35 @@ class Inspection(Iterator[FrameResult]):
     def __exit__(self, *error: object) -> None:
         self.close()
 
+    def stop(self) -> None:
+        """Ends the loop soon, even while it waits for a camera. For other threads and signal handlers."""
+        self._stop.set()
+        if isinstance(self._feed, LiveFeed):
+            self._feed.stop()
+
     def close(self) -> None:
         """Stops the run and completes its files."""
         self._results.close()
-        self._engines.close()
+        self._opened.close()
 
     @property
     def assets(self) -> list[Asset]:
-        return [asset for _, asset in sorted(self._tally.assets.items())]
+        return [asset for _, asset in sorted(self._run.tally.assets.items())]
 
     @property
     def summary(self) -> Summary:
-        return self._tally.summary()
+        return self._run.tally.summary()
 
     @property
     def folder(self) -> Path | None:
         """It is made with the first result, so input that cannot be read leaves none behind."""
-        return self._tally.folder
+        return self._run.journal.folder if self._run.journal else None
 
     @property
     def progress(self) -> float:
-        return self._tally.feed.progress
+        return self._feed.progress
 
 
-def _run(tally: Tally, output: _Output, engines: ExitStack) -> Generator[FrameResult, None, None]:
-    feed, pipeline = tally.feed, tally.pipeline
-    folder = None
-    start = time.perf_counter()
-    with engines:
-        try:
-            ahead = 0 if feed.borrowed else _PHOTOS_AHEAD if feed.has_photos else FRAMES_AHEAD
-            with ExitStack() as running:
-                running.enter_context(closing(tally.meter)).start()
-                for step in running.enter_context(
-                    closing(pipeline.run(feed.frames(pipeline.detector.engine.on_gpu), ahead))
-                ):
-                    if tally.frames == 0 and (
-                        folder := output.open(
-                            _PHOTOS_AHEAD if feed.has_photos else _FRAMES_BEHIND, pipeline.watch
-                        )
-                    ):
-                        tally.folder = running.enter_context(closing(folder)).path
-                        folder.write_summary(tally.summary())  # so that a killed run says it is incomplete
-                    if folder:
-                        folder.write(step)
-                    tally.count(step, time.perf_counter() - start)
-                    yield step.result
-            tally.finished = True
-        except (GeneratorExit, KeyboardInterrupt):
-            tally.stopped("The run was stopped before the end of its input.")
-            raise
-        except Exception as error:
-            tally.stopped(str(error))
-            raise
-        finally:
-            tally.seconds = time.perf_counter() - start
-            if tally.finished and folder:
-                tally.detector_fps = round(pipeline.detector.engine.rate(_RATE_TEST_S), 1)
-            if folder:
-                folder.write_summary(tally.summary())
+def _results(run: Run, opened: ExitStack) -> Generator[FrameResult, None, None]:
+    with opened:
+        yield from run.results()

@@ -41,8 +41,14 @@ class Pipeline:
     watch: Stopwatch
     latencies: Latencies
 
-    def run(self, frames: Generator[Frame, None, None], ahead: int) -> Generator[Step, None, None]:
-        classes, numbers = self.detector.manifest.classes, itertools.count(1)
+    def restarted(self) -> "Pipeline":
+        """The same models, with their clocks at zero."""
+        return replace(self, watch=Stopwatch(), latencies=Latencies())
+
+    def run(
+        self, frames: Generator[Frame, None, None], ahead: int, first_asset: int = 1
+    ) -> Generator[Step, None, None]:
+        classes, numbers = self.detector.manifest.classes, itertools.count(first_asset)
         matcher = Matcher(self.confidence, classes.index(INSULATOR) if INSULATOR in classes else None)
         ledger = Ledger(classes, self.classifier)
         with closing(run_ahead(self._start(frames), ahead)) as started:

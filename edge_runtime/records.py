@@ -127,4 +127,5 @@ class Summary(Struct, frozen=True):
     left_out: list[Problem] = []  # files that were passed over on purpose, and why
     notes: list[Problem] = []  # what the user should know, though all input was read
     blind: list[Blind] = []
+    frames_resumed: int = 0  # of `frames`, those that were done before an interruption
     started: str | None = None  # ISO 8601, UTC

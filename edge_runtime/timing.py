@@ -37,10 +37,14 @@ class Latencies:
     def add(self, latency_ms: float) -> None:
         self._bins[round(math.log(max(latency_ms, 1e-3), _STEP))] += 1
 
+    def include(self, other: "Latencies") -> None:
+        self._bins += other._bins
+
     def percentile(self, percent: float) -> float:
-        remaining = self._bins.total() * percent / 100
-        for index in sorted(self._bins):
-            remaining -= self._bins[index]
+        bins = dict(self._bins)  # another thread may be adding
+        remaining = sum(bins.values()) * percent / 100
+        for index in sorted(bins):
+            remaining -= bins[index]
             if remaining <= 0:
                 return round(_STEP**index, 2)
         return 0.0

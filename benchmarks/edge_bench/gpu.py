@@ -24,7 +24,7 @@ from edge_runtime.engines.engine import Arrays, Choice, Engine
 from edge_runtime.engines.host import HostEngine
 from edge_runtime.engines.selection import choose, open_engine
 from edge_runtime.frame import BGR_TO_RGB, Image, Picture
-from edge_runtime.inspection import DETECT_RATE, FRAMES_AHEAD
+from edge_runtime.inspection import DETECT_RATE
 from edge_runtime.pipeline import Pipeline
 from edge_runtime.processor import cores, cpu_name
 from edge_runtime.sources.feed import Feed
@@ -32,6 +32,7 @@ from edge_runtime.sources.photos import read_photo
 from edge_runtime.timing import Latencies, Stopwatch
 from edge_runtime.vision.classifier import Classifier
 from edge_runtime.vision.detector import Detector
+from edge_runtime.work import FRAMES_AHEAD
 
 _SIZE, _ROOM = (1920, 1080), 240
 _DISTINCT, _ROUNDS = 60, 3

@@ -31,6 +31,11 @@ class Bundle(Generic[_M]):
     folder: Path
     manifest: _M
 
+    @property
+    def digest(self) -> str:
+        """Of the manifest, and so of the graphs and thresholds."""
+        return hashlib.sha256(msgspec.json.encode(self.manifest)).hexdigest()
+
     def read(self, file: File) -> bytes:
         path = self.folder / file.name
         if not path.is_file():

@@ -1,14 +1,40 @@
-"""The tables that end a run."""
+"""What ends a run on the screen."""
+
+from collections.abc import Sequence
+from pathlib import Path
 
 from rich.console import Group
 from rich.table import Table
 
 from edge_runtime import claims
+from edge_runtime.cli.shell import console, say
+from edge_runtime.handover.publishing import REPORT
 from edge_runtime.records import Summary
 from edge_runtime.states import FAULTS, STATES
 
+_MOST_LINES = 8
 
-def closing_tables(summary: Summary) -> Group:
+
+def close_run(summary: Summary, folder: Path | None) -> None:
+    if summary.frames:
+        console.print(_tables(summary))
+    _list([f"Left out {it.source}: {it.message}" for it in summary.left_out])
+    _list([f"{it.source}: {it.message}" for it in summary.notes])
+    for problem in summary.problems:
+        say(problem.message, "yellow")
+    if folder:
+        console.print(f"Report: {folder / REPORT}", soft_wrap=True)
+        console.print(f"Results{'' if summary.complete else ' (incomplete)'}: {folder}", soft_wrap=True)
+
+
+def _list(remarks: Sequence[str]) -> None:
+    for remark in remarks[:_MOST_LINES]:
+        say(remark)
+    if len(remarks) > _MOST_LINES:
+        say(f"The report lists {len(remarks) - _MOST_LINES} more.")
+
+
+def _tables(summary: Summary) -> Group:
     assets = _table("Assets", "Count")
     for state in STATES:
         count = summary.assets.get(state, 0)

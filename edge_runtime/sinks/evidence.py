@@ -1,48 +1,53 @@
 """evidence/: each asset's best crop, untouched; and for a defect the whole frame, marked."""
 
+from functools import partial
 from pathlib import Path
 
 import cv2
+from msgspec.structs import replace
 
 from edge_runtime.files import write_atomically
-from edge_runtime.frame import Image
+from edge_runtime.frame import Image, Picture
+from edge_runtime.handover.names import crop_box
+from edge_runtime.records import Asset
 from edge_runtime.sinks.drawing import draw
-from edge_runtime.sinks.sink import Step
+from edge_runtime.sinks.sink import Change, Entry, Proof, Step
+
+FOLDER = "evidence"
 
 
-def crop_name(asset: int) -> str:
-    return f"evidence/{asset:05d}.jpg"
+def entry_of(step: Step) -> Entry:
+    changes = [
+        Change(finding.asset, partial(prove, finding.asset, finding.picture) if finding.picture else None)
+        for finding in step.findings
+    ]
+    return Entry(step.result, changes)
 
 
-def frame_name(asset: int) -> str:
-    return f"evidence/{asset:05d}_frame.jpg"
+def prove(asset: Asset, picture: Picture) -> Proof:
+    crop = _jpeg(picture.crop(crop_box(asset.box)), 92)
+    if not asset.faults:
+        return Proof(crop, None)
+    whole = picture.scaled(picture.size)
+    draw(whole, [replace(asset, asset=0)])  # without a number, which a cluster's worker does not know
+    return Proof(crop, _jpeg(whole, 85))
 
 
-class Evidence:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        (folder / "evidence").mkdir(exist_ok=True)
+def save(folder: Path, proof: Proof, crop_name: str, frame_name: str) -> None:
+    write_atomically(folder / crop_name, proof.crop)
+    if proof.frame:
+        write_atomically(folder / frame_name, proof.frame)
+    else:
+        (folder / frame_name).unlink(missing_ok=True)
 
-    def write(self, step: Step) -> None:
-        for finding in step.findings:
-            asset, picture = finding.asset, finding.picture
-            if picture is None:
-                continue
-            x0, y0, x1, y1 = asset.box
-            pad = 12 + 0.1 * min(x1 - x0, y1 - y0)
-            self._save(crop_name(asset.asset), picture.crop((x0 - pad, y0 - pad, x1 + pad, y1 + pad)), 92)
-            if asset.faults:
-                whole = picture.scaled(picture.size)
-                draw(whole, [asset])
-                self._save(frame_name(asset.asset), whole, 85)
-            else:
-                (self._folder / frame_name(asset.asset)).unlink(missing_ok=True)
 
-    def _save(self, name: str, image: Image, quality: int) -> None:
-        encoded = cv2.imencode(
-            ".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality]
-        )[1]
-        write_atomically(self._folder / name, encoded.tobytes(), sync=False)
+def remove_after(folder: Path, last_asset: int) -> None:
+    for path in (folder / FOLDER).glob("*.jpg"):
+        number = path.stem.removesuffix("_frame")
+        if number.isdecimal() and int(number) > last_asset:
+            path.unlink()
 
-    def close(self) -> None:
-        """Every picture is complete as soon as it is written."""
+
+def _jpeg(image: Image, quality: int) -> bytes:
+    bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

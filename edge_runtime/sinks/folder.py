@@ -1,84 +1,93 @@
-"""A run's folder, written on a thread of its own."""
+"""A run's folder while the run goes, written on a thread of its own."""
 
-import itertools
-import time
-from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
-import msgspec
+from msgspec.structs import replace
 
-from edge_runtime.errors import OutputError
-from edge_runtime.files import write_atomically
-from edge_runtime.records import Summary
-from edge_runtime.sinks.evidence import Evidence
-from edge_runtime.sinks.lines import DetectionLines
-from edge_runtime.sinks.sink import Sink, Step
+from edge_runtime.handover.names import crop_name, frame_name
+from edge_runtime.records import Asset, Summary
+from edge_runtime.sinks import evidence
+from edge_runtime.sinks.disk import EVIDENCE, RECORDS, Disk
+from edge_runtime.sinks.journal import Journal
+from edge_runtime.sinks.progress import Finished
+from edge_runtime.sinks.sink import Change, Entry
 from edge_runtime.sinks.table import AssetTable
+from edge_runtime.threads import Behind
 from edge_runtime.timing import Stopwatch
 
-
-def require_unused(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise OutputError(f"{folder} already exists, and is never overwritten. Choose another --out.")
-
-
-def new_run_folder(parent: Path) -> Path:
-    """Makes a folder named by the time, that no other run has."""
-    stamp = time.strftime("%Y%m%d-%H%M%S")
-    parent.mkdir(parents=True, exist_ok=True)
-    for attempt in itertools.count(1):
-        folder = parent / (stamp if attempt == 1 else f"{stamp}-{attempt}")
-        with suppress(FileExistsError):
-            folder.mkdir()
-            break
-    return folder
+# What may wait for a slow disk in flight. Each picture holds a whole frame.
+_MOST_PICTURES, _MOST_OF_DEFECTS, _MOST_ENTRIES = 24, 48, 20_000
 
 
 class RunFolder:
-    def __init__(self, path: Path, save_video: bool, backlog: int, watch: Stopwatch) -> None:
-        self.path = path
-        self._backlog, self._watch, self._save_video = backlog, watch, save_video
-        self._pending: deque[Future[None]] = deque()
-        require_unused(path)
-        path.mkdir(parents=True, exist_ok=True)
-        kinds: list[Callable[[Path], Sink]] = [DetectionLines, Evidence, AssetTable]
-        if save_video:
-            from edge_runtime.sinks.video import AnnotatedVideo  # all else works without PyAV
+    def __init__(
+        self, journal: Journal, disk: Disk, summary: Callable[[], Summary], backlog: int, watch: Stopwatch
+    ) -> None:
+        self._journal, self._disk, self._summary, self._watch = journal, disk, summary, watch
+        self._path, self._backlog = journal.folder, backlog if disk.waits else None
+        self._table = AssetTable(self._path, journal.earlier)
+        self._pictured: dict[int, Asset] = {}  # the records whose views are the evidence on disk
+        self._pictures_queued = self._pictures_done = 0  # each is counted by one thread
+        self._thread = Behind("edge-write", self._keep_up)
+        self._thread.put(self._keep_up)  # so that a killed run says it is incomplete
 
-            kinds.append(lambda folder: AnnotatedVideo(folder / "annotated.mp4"))
-        with ExitStack() as opened:
-            self._sinks: list[Sink] = [opened.enter_context(closing(kind(path))) for kind in kinds]
-            self._thread = opened.enter_context(ThreadPoolExecutor(1, "edge-write"))
-            self._opened = opened.pop_all()
+    def write(self, entry: Entry) -> None:
+        if not self._disk.waits:
+            if len(self._thread) > _MOST_ENTRIES:
+                self._disk.lost(RECORDS, "disk too slow")
+                return
+            entry = Entry(entry.result, [self._lightened(change) for change in entry.changes])
+        self._pictures_queued += any(change.proof for change in entry.changes)
+        self._thread.put(partial(self._store, entry), self._backlog)
 
-    def write(self, step: Step) -> None:
-        if self._save_video:
-            step = replace(step, frame=replace(step.frame, picture=step.frame.picture.on_host()))
-        self._pending.append(self._thread.submit(self._write, step))
-        while self._pending and (self._pending[0].done() or len(self._pending) > self._backlog):
-            self._pending.popleft().result()
+    def finish(self, recording: Finished) -> None:
+        def note() -> None:
+            with self._disk.writing(RECORDS, self._path):
+                self._journal.finish(recording)
 
-    def _write(self, step: Step) -> None:
-        try:
-            with self._watch.stage("write"):
-                for sink in self._sinks:
-                    sink.write(step)
-        except OSError as error:
-            raise OutputError(
-                f"Writing to {self.path} failed ({error.strerror}). Free some space, or choose another --out."
-            ) from error
-
-    def write_summary(self, summary: Summary) -> None:
-        write_atomically(
-            self.path / "summary.json", msgspec.json.format(msgspec.json.encode(summary)) + b"\n"
-        )
+        self._thread.put(note)
 
     def close(self) -> None:
         """Waits for what is still queued."""
-        with self._opened:
-            while self._pending:
-                self._pending.popleft().result()
+        self._thread.close()
+        with self._disk.writing(RECORDS, self._path):
+            self._journal.sync()
+
+    def _lightened(self, change: Change) -> Change:
+        most = _MOST_OF_DEFECTS if change.asset.faults else _MOST_PICTURES
+        if change.proof and self._pictures_queued - self._pictures_done >= most:
+            self._disk.lost(EVIDENCE, "disk too slow")
+            return Change(change.asset, None)
+        return change
+
+    def _store(self, entry: Entry) -> None:
+        with self._watch.stage("write"):
+            assets = [self._stored(change) for change in entry.changes]
+            self._pictures_done += any(change.proof for change in entry.changes)
+            with self._disk.writing(RECORDS, self._path):
+                self._journal.detections.add([entry.result])
+                self._journal.assets.add(assets)
+                self._table.write(assets)
+
+    def _stored(self, change: Change) -> Asset:
+        """Saves the evidence. Where that fails, the record keeps the view of the older picture."""
+        asset = change.asset
+        if change.proof and self._disk.takes(EVIDENCE):
+            with self._disk.writing(EVIDENCE, self._path):
+                evidence.save(self._path, change.proof(), crop_name(asset.asset), frame_name(asset.asset))
+                self._pictured[asset.asset] = asset
+        shown = self._pictured.get(asset.asset, asset)
+        if (shown.source, shown.frame) == (asset.source, asset.frame):
+            return asset
+        defects = [defect for defect in shown.defects if defect.kind in asset.faults]
+        return replace(
+            shown, state=asset.state, state_score=asset.state_score, faults=asset.faults, defects=defects
+        )
+
+    def _keep_up(self) -> None:
+        self._disk.look(self._path)
+        with self._disk.writing(RECORDS, self._path):
+            self._journal.sync()
+            self._journal.write_summary(self._summary())
+            self._table.write([])

@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from edge_runtime.files import write_atomically
+from edge_runtime.handover.names import crop_name, frame_name
 from edge_runtime.records import Asset
-from edge_runtime.sinks.evidence import crop_name, frame_name
-from edge_runtime.sinks.sink import Step
 
 COLUMNS = (
     *("asset", "label", "state", "state_score", "severity", "tower", "lat", "lon", "source", "time_s"),
@@ -21,16 +20,17 @@ _REWRITE_EVERY_S = 2.0
 class AssetTable:
     """Rows change while their asset is in view, so the file is replaced whole as the run goes."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, earlier: Iterable[Asset] = ()) -> None:
         self._path = folder / "assets.csv"
         self._rows: dict[int, bytes] = {}
         self._due = 0.0
         self._stale = True
+        self.write(earlier)
 
-    def write(self, step: Step) -> None:
-        for finding in step.findings:
-            row = _row(finding.asset)
-            self._rows[finding.asset.asset], self._stale = _line(row.get(column) for column in COLUMNS), True
+    def write(self, assets: Iterable[Asset]) -> None:
+        for asset in assets:
+            row = _row(asset)
+            self._rows[asset.asset], self._stale = _line(row.get(column) for column in COLUMNS), True
         if self._stale and time.monotonic() > self._due:
             self.close()
 

@@ -1,64 +1,68 @@
-"""Turns what the user gave (files, folders, URLs or arrays) into one stream of frames."""
+"""Turns what the user gave (files, folders, URLs or arrays) into one stream of located frames."""
 
 import math
 import os
-from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any
 
 from edge_runtime.errors import SourceError
 from edge_runtime.frame import Frame
-from edge_runtime.records import Problem
+from edge_runtime.records import Input, Problem
 from edge_runtime.sources.arrays import Arrays, is_one_frame
+from edge_runtime.sources.card import Kind, Listing, Location, Part, Recording, list_recordings, printable
+from edge_runtime.sources.copies import fingerprint
 from edge_runtime.sources.hardware import hardware_decoder
-from edge_runtime.sources.photos import PHOTO_SUFFIXES, read_photo
+from edge_runtime.sources.photos import decode_photo, photo_bytes
+from edge_runtime.telemetry import Locator
 
 if TYPE_CHECKING:
     from edge_runtime.sources.video import Video
 
-Location = str | os.PathLike[str]
 Source = Location | Sequence[Location] | Iterable[Any]
-Kind = Literal["auto", "video", "images"]
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv", ".wmv"}
-    | {".h264", ".264", ".h265", ".265", ".hevc"}
-)
-_SUFFIXES = {"video": VIDEO_SUFFIXES, "images": PHOTO_SUFFIXES, "auto": VIDEO_SUFFIXES | PHOTO_SUFFIXES}
-
-
-@dataclass(frozen=True)
-class _Input:
-    location: Path | str  # a string is a URL
-    name: str
-    is_photo: bool
 
 
 class Feed:
     """A bad file among good ones becomes a problem; when nothing at all can be read, that is an error."""
 
     def __init__(
-        self, source: Source, kind: Kind, duration_s: float | None, fps: float, hardware: bool
+        self,
+        source: Source | Recording,
+        kind: Kind,
+        duration_s: float | None,
+        fps: float,
+        hardware: bool,
+        locator: Locator | None = None,
     ) -> None:
+        """A `Recording` is one of another feed's, which has aligned the `locator`."""
         self.problems: list[Problem] = []
+        self.notes: list[Problem] = []
         self.progress = 0.0  # share of the input that has been read
         self.decoders: set[str] = set()  # those that have given a frame
+        self.any_read = False
+        self.locator = locator or Locator()
         self._duration_s, self._hardware = duration_s or math.inf, hardware
-        self._inputs: list[_Input] = []
-        self._arrays = Arrays((), fps)
+        self._arrays, listing = Arrays((), fps), Listing([], [])
         if isinstance(source, str | os.PathLike):
             source = [source]
-        if isinstance(source, list | tuple) and all(isinstance(item, str | os.PathLike) for item in source):
-            self._inputs = _list_inputs(source, kind)
-            first, *others = self._inputs
-            if not others and not first.is_photo and Path(first.location).is_file():
-                _open_video(first).close()  # fail now, not after minutes of building engines
+        if isinstance(source, Recording):
+            listing = Listing([source], [])
+        elif isinstance(source, list | tuple) and all(isinstance(item, str | os.PathLike) for item in source):
+            listing = list_recordings(source, kind)
+            self._check(listing.recordings)
         else:
             self._arrays = Arrays([source] if is_one_frame(source) else source, fps)
+        self.recordings, self.left_out = listing.recordings, listing.left_out
+
+    def _check(self, recordings: Sequence[Recording]) -> None:
+        """Fails now, not after minutes of building engines."""
+        videos = [[part.location for part in it.parts] for it in recordings if not it.is_photo]
+        if len(recordings) == 1 and videos and Path(videos[0][0]).is_file():
+            _open_video(recordings[0].parts[0]).close()
+        self.locator.align(videos, [Path(it.parts[0].location) for it in recordings if it.is_photo])
 
     @property
     def borrowed(self) -> bool:
@@ -66,92 +70,82 @@ class Feed:
 
     @property
     def has_photos(self) -> bool:
-        return any(item.is_photo for item in self._inputs)
+        return any(recording.is_photo for recording in self.recordings)
+
+    def inputs(self) -> list[Input]:
+        return [input_of(part, it.is_photo) for it in self.recordings for part in it.parts]
+
+    def skip(self, sources: Collection[str]) -> None:
+        """Leaves out the recordings that an interrupted run has finished."""
+        self.recordings = [it for it in self.recordings if it.parts[0].name not in sources]
+        self.any_read = bool(sources)
 
     def frames(self, for_gpu: bool) -> Generator[Frame, None, None]:
         """`for_gpu` says that the models run there."""
         hardware = hardware_decoder(for_gpu) if self._hardware else None
         yield from takewhile(lambda frame: frame.time_s < self._duration_s, self._arrays.frames(for_gpu))
-        any_read = not self._inputs
-        for done, item in enumerate(self._inputs):
-            try:
-                for frame, share in self._read(item, hardware):
-                    any_read, self.progress = True, (done + share) / len(self._inputs)
-                    yield frame
-            except SourceError as error:
-                self.problems.append(Problem(item.name, _printable(str(error))))
-        if not any_read:
-            others = f" The other {len(self.problems) - 1} file(s) cannot be read either." * (
-                len(self.problems) > 1
-            )
-            raise SourceError(self.problems[0].message + others)
+        for done, recording in enumerate(self.recordings):
+            read = self._photo(recording.parts[0]) if recording.is_photo else self._video(recording, hardware)
+            for frame, share in read:
+                self.any_read, self.progress = True, (done + share) / len(self.recordings)
+                yield frame
+        self.require_any_read()
 
-    def _read(self, item: _Input, hardware: str | None) -> Iterator[tuple[Frame, float]]:
-        if item.is_photo:
-            yield Frame(item.name, 0, 0.0, read_photo(Path(item.location)), still=True), 1.0
+    def require_any_read(self) -> None:
+        if self.problems and not self.any_read:
+            others = len(self.problems) - 1
+            more = f" The other {others} file(s) cannot be read either." if others else ""
+            raise SourceError(self.problems[0].message + more)
+
+    def _photo(self, part: Part) -> Iterator[tuple[Frame, float]]:
+        path = Path(part.location)
+        try:
+            content = photo_bytes(path)
+            picture = decode_photo(content, path)
+        except SourceError as error:
+            self._failed(part, error)
             return
-        with closing(_open_video(item)) as video, closing(video.frames(hardware)) as frames:
-            length_s = min(video.seconds or math.inf, self._duration_s)
-            for frame in frames:
-                if frame.time_s >= self._duration_s - 1e-6:
-                    return
-                self.decoders.add(video.decoder)
-                yield frame, min(frame.time_s / length_s, 1.0)
+        yield Frame(part.name, 0, 0.0, picture, still=True, position=self.locator.photo(path, content)), 1.0
+
+    def _video(self, recording: Recording, hardware: str | None) -> Iterator[tuple[Frame, float]]:
+        start_s = end_s = 0.0
+        for done, part in enumerate(recording.parts):
+            try:
+                with closing(_open_video(part)) as video, closing(video.frames(hardware)) as frames:
+                    timeline = self.locator.video(part.location)
+                    if timeline.note:
+                        self.notes.append(Problem(part.name, printable(timeline.note)))
+                    length_s = min(video.seconds or math.inf, self._duration_s)
+                    for frame in frames:
+                        if (time_s := start_s + frame.time_s) >= self._duration_s - 1e-6:
+                            return
+                        self.decoders.add(video.decoder)
+                        end_s = time_s + video.interval_s
+                        yield (
+                            replace(
+                                frame, time_s=time_s, start_s=start_s, position=timeline.at(frame.time_s)
+                            ),
+                            (done + min(frame.time_s / length_s, 1.0)) / len(recording.parts),
+                        )
+            except SourceError as error:
+                self._failed(part, error)
+            start_s = end_s
+
+    def _failed(self, part: Part, error: SourceError) -> None:
+        self.problems.append(Problem(part.name, printable(str(error))))
 
 
-def _open_video(item: _Input) -> "Video":
+def input_of(part: Part, is_photo: bool) -> Input:
+    if isinstance(part.location, str):
+        return Input(part.name, part.name, None, is_photo)
+    try:
+        content = fingerprint(part.location) if part.location.is_file() else None  # a pipe is read only once
+    except OSError:
+        content = None
+    return Input(part.name, printable(str(part.location.absolute())), content, is_photo)
+
+
+def _open_video(part: Part) -> "Video":
     from edge_runtime.sources.video import Video  # photos and arrays need no PyAV
 
-    return Video(item.location, item.name)
-
-
-def _list_inputs(locations: Sequence[Location], kind: Kind) -> list[_Input]:
-    if not locations:
-        raise SourceError("The list of inputs is empty. Give at least one file, folder or array.")
-    found: dict[Path | str, tuple[Path | str, str]] = {}  # each file once, however it was reached
-    for location in locations:
-        if isinstance(location, str) and "://" in location and kind != "images":
-            url = urlsplit(location)
-            found[location] = location, f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
-            continue
-        path = Path(location)
-        if not path.exists():
-            raise SourceError(f"{path} does not exist. Check the path.")
-        for file in _files_in(path, kind) if path.is_dir() else [path]:
-            found.setdefault(
-                file.resolve(), (file, file.relative_to(path).as_posix() if path.is_dir() else file.name)
-            )
-    uses = Counter(name for _, name in found.values())
-    return [
-        _Input(
-            location,
-            _printable(name if uses[name] == 1 or isinstance(location, str) else str(location)),
-            isinstance(location, Path)
-            and (kind == "images" or (kind == "auto" and location.suffix.lower() in PHOTO_SUFFIXES)),
-        )
-        for location, name in found.values()
-    ]
-
-
-def _files_in(folder: Path, kind: Kind) -> list[Path]:
-    """Without hidden files, such as macOS's `._` twins, and without the output of earlier runs."""
-    files = []
-    for parent, folders, names in os.walk(folder, onerror=_raise):
-        is_run = "detections.jsonl" in names and "summary.json" in names
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and not is_run)
-        wanted = [name for name in names if Path(name).suffix.lower() in _SUFFIXES[kind] and not is_run]
-        files += [Path(parent, name) for name in sorted(wanted) if not name.startswith(".")]
-    if not files:
-        raise SourceError(
-            f"{folder} holds no file that ends in {', '.join(sorted(_SUFFIXES[kind]))}. Check the path."
-        )
-    return files
-
-
-def _raise(error: OSError) -> None:
-    if not Path(error.filename).name.startswith(("lost+found", "System Volume")):
-        raise SourceError(f"{error.filename} cannot be listed ({error.strerror}). Check its permissions.")
-
-
-def _printable(text: str) -> str:
-    return os.fsencode(text).decode(errors="backslashreplace")
+    return Video(part.location, part.name)

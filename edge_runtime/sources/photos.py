@@ -14,17 +14,25 @@ _START, _SCAN, _END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"  # JPEG markers
 
 
 def read_photo(path: Path) -> Picture:
+    return decode_photo(photo_bytes(path), path)
+
+
+def photo_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > _LARGEST_BYTES:
             raise SourceError(f"{path} is over 1 GiB, too large for a photo. If it is a video, use --video.")
-        content = path.read_bytes()
-        pixels = (
-            None if is_cut_jpeg(content) else cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
-        )
+        return path.read_bytes()
     except OSError as error:
         raise SourceError(
             f"{path} cannot be read ({error.strerror}). Check the card and the file's permissions."
         ) from error
+
+
+def decode_photo(content: bytes, path: Path) -> Picture:
+    try:
+        pixels = (
+            None if is_cut_jpeg(content) else cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+        )
     except cv2.error:  # empty, or more pixels than OpenCV allows
         pixels = None
     if pixels is None:

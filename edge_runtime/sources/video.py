@@ -37,6 +37,11 @@ class Video:
         """The length that the header claims."""
         return self._container.duration / av.time_base if self._container.duration else None
 
+    @property
+    def interval_s(self) -> float:
+        """Between frames, as the header claims."""
+        return 1 / float(self._stream.guessed_rate or 30)
+
     def _open(self, acceleration: HWAccel | None = None) -> None:
         self._container = _open_container(self._location, self._shown, acceleration)
         streams = [
@@ -94,7 +99,7 @@ class Video:
             raise HardwareError("it cannot be started") from error
 
     def _frames(self, decoder: Decoder) -> Generator[Frame, None, None]:
-        clock, index = _Clock(1 / float(self._stream.guessed_rate or 30)), 0
+        clock, index = _Clock(self.interval_s), 0
         self.decoder, tick = decoder.name, float(self._stream.time_base or 0)
         with closing(decoder):
             for packet in chain(self._packets(), [None]):

@@ -20,8 +20,8 @@ from edge_export.to_onnx import to_onnx
 from edge_runtime.bundles.bundle import Bundle
 from edge_runtime.bundles.manifest import FORMAT
 from edge_runtime.errors import BundleError
+from edge_runtime.files import require_unused
 from edge_runtime.frame import Size
-from edge_runtime.sinks.folder import require_unused
 
 _WEIGHTS = "weights.safetensors"
 _log = logging.getLogger(__name__)
