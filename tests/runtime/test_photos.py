@@ -28,8 +28,9 @@ def test_a_real_truncated_photo_is_named_and_the_rest_are_read(shared):
 
 
 def test_a_folder_gives_each_photo_once_and_is_left_as_it_was(tmp_path):
-    for name in ("100/A.JPG", "101/A.JPG", "101/绝缘子.png", "101/._A.JPG", ".Trashes/B.JPG", "cut.jpg"):
-        write_photo(tmp_path / name, ground(64, 48))
+    names = ("100/A.JPG", "101/A.JPG", "101/绝缘子.png", "101/._A.JPG", ".Trashes/B.JPG", "cut.jpg")
+    for seed, name in enumerate(names):
+        write_photo(tmp_path / name, ground(64, 48, seed))
     os.truncate(tmp_path / "cut.jpg", 700)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     results = list(inspection := inspect([tmp_path, tmp_path / "100/A.JPG"]))
