@@ -4,21 +4,22 @@ import io
 import logging
 import math
 import re
-from typing import Any, BinaryIO
+from typing import Any
 
 from edge_runtime.position import Position
 from edge_runtime.telemetry.clocks import clock_in
 from edge_runtime.telemetry.fixes import fix
 
-_XMP_WITHIN = 1 << 20  # of a file's start; a thermal photo's readings may come first
+_JPEG, _EXIF = b"\xff\xd8", b"Exif\0\0"
+_HEADERS_BYTES = 1 << 20  # of a JPEG; a thermal photo's readings may come first
 _XMP_START = re.compile(rb"<rdf:RDF|<rdf:Description")
 # Prefixes vary, and cameras write XML that is not well formed.
-_PROPERTY = re.compile(r"""[<\s]([\w-]{1,40}):(\w{1,40})(?:\s?=\s?["']|>)\s*([^"'<>]{1,40})["'<]""")
+_PROPERTY = re.compile(r""":(\w{1,40})(?:\s?=\s?["']|>)\s*([^"'<>]{1,40})["'<]""")
 _COORDINATE = re.compile(r"(\d{1,3}),(\d\d?(?:\.\d+)?)(?:,(\d\d?(?:\.\d+)?))?([NSEW])")  # XMP's own form
 
 
 def photo_position(content: bytes) -> Position | None:
-    tags, xmp = _tags(io.BytesIO(content), "GPSInfo"), _xmp(content)
+    tags, xmp = _tags(content, "GPSInfo"), _xmp(content)
     if xmp.get("gpsstatus", "").lower() == "invalid" or _text(tags, "GPS GPSStatus") == "V":
         return None  # what is written then is the last fix, from wherever that was
     altitude = _first(xmp, "absolutealtitude")
@@ -38,19 +39,36 @@ def photo_position(content: bytes) -> Position | None:
     )
 
 
-def photo_clock_s(file: BinaryIO) -> float | None:
+def photo_clock_s(content: bytes) -> float | None:
     """When it was taken, on the camera's clock."""
-    tags = _tags(file, "SubSecTimeOriginal")
+    tags = _tags(content, "SubSecTimeOriginal")
     clock = clock_in(f"{_text(tags, 'EXIF DateTimeOriginal')}.{_text(tags, 'EXIF SubSecTimeOriginal')}")
     return clock.seconds if clock else None
 
 
-def _tags(file: BinaryIO, last: str) -> dict[str, Any]:
+class _Rationed(io.BytesIO):
+    """Damaged counts could keep ExifRead busy for minutes. A real header takes a few thousand reads."""
+
+    _reads_left = 50_000
+
+    def read(self, size: int | None = -1) -> bytes:
+        self._reads_left -= 1
+        if self._reads_left < 0:
+            raise EOFError
+        return super().read(size)
+
+
+def _tags(content: bytes, last: str) -> dict[str, Any]:
     import exifread  # videos do without it
 
     logging.getLogger("exifread").setLevel(logging.ERROR)  # it warns of every PNG
+    if content.startswith(_JPEG):  # it would look only in the first 4 KB
+        start = content.find(_EXIF, 0, _HEADERS_BYTES)
+        content = content[start + len(_EXIF) : start + 65536] if start >= 0 else b""
     try:
-        return exifread.process_file(file, stop_tag=last, details=False, extract_thumbnail=False)
+        return exifread.process_file(
+            _Rationed(content), stop_tag=last, details=False, extract_thumbnail=False
+        )
     except Exception:  # of any kind, on damaged headers; the picture may still be good
         return {}
 
@@ -75,24 +93,24 @@ def _degrees(tags: dict[str, Any], axis: str, letters: str) -> float:
 
 def _signed(parts: list[float], letter: str) -> float:
     degrees = sum(abs(part) / 60**place for place, part in enumerate(parts))
-    return -degrees if letter in "SW" or parts[0] < 0 else degrees
+    return -degrees if letter in ("S", "W") or parts[0] < 0 else degrees
 
 
 def _xmp(content: bytes) -> dict[str, str]:
     """By lower-case name, without the prefix."""
-    is_jpeg = content.startswith(b"\xff\xd8")  # other formats may keep it behind the pixels
-    if not (start := _XMP_START.search(content, 0, _XMP_WITHIN if is_jpeg else len(content))):
+    is_jpeg = content.startswith(_JPEG)  # other formats may keep it behind the pixels
+    if not (start := _XMP_START.search(content, 0, _HEADERS_BYTES if is_jpeg else len(content))):
         return {}
     packet = content[start.start() : start.start() + 65536].partition(b"</rdf:RDF>")[0]
-    return {name.lower(): value.strip() for _, name, value in _PROPERTY.findall(packet.decode("latin-1"))}
+    return {name.lower(): value.strip() for name, value in _PROPERTY.findall(packet.decode("latin-1"))}
 
 
 def _first(xmp: dict[str, str], *names: str) -> float:
-    text = next((xmp[name] for name in names if name in xmp), "")
-    if found := _COORDINATE.fullmatch(text):
+    name = next((name for name in names if name in xmp), "")
+    if found := _COORDINATE.fullmatch(xmp.get(name, "")):
         return _signed([float(part) for part in found.groups()[:3] if part], found[4])
     try:
-        above, _, below = text.partition("/")
-        return float(above) / float(below or 1)
+        above, _, below = xmp.get(name, "").partition("/")
+        return _signed([float(above) / float(below or 1)], xmp.get(f"{name}ref", ""))
     except (ValueError, ZeroDivisionError):
         return math.nan

@@ -1,6 +1,5 @@
 """Finds the telemetry of each video and photo."""
 
-import io
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,6 +25,7 @@ class Locator:
         if offset_s is not None and not math.isfinite(offset_s):
             raise TelemetryError(f"--telemetry-offset cannot be {offset_s}. Give a number of seconds.")
         self._path, self._offset_s = telemetry, offset_s or 0.0
+        self._given: Timeline | None
         self._given, self._is_log = _read(telemetry) if telemetry else (None, False)
         self._later_s: dict[Video, float] = {}  # by how much a video starts after the run's first
         self._first_photo_s: float | None = None  # on the camera's clock
@@ -74,7 +74,7 @@ class Locator:
         """Its own position, which needs no clocks to agree, comes before the log's."""
         if (own := photo_position(content)) or self._given is None or self._first_photo_s is None:
             return own
-        clock_s = photo_clock_s(io.BytesIO(content))
+        clock_s = photo_clock_s(content)
         return None if clock_s is None else self._given.at(self._offset_s + clock_s - self._first_photo_s)
 
 
@@ -131,7 +131,7 @@ def _video_clock_s(video: Video) -> float:
 def _first_clock_s(photo: Path) -> float:
     try:
         with photo.open("rb") as file:
-            clock_s = photo_clock_s(file)
+            clock_s = photo_clock_s(file.read(_LARGEST_BYTES))
     except OSError:
         clock_s = None
     if clock_s is None:

@@ -106,7 +106,7 @@ class Towers:
     def _shortlist(self, points: Floats) -> tuple[NDArray[np.intp], Floats]:
         """The nearest towers [N, K] and the metres to them over the ground, nearest first."""
         count = min(_MOST_CANDIDATES, len(self.towers))
-        near = np.empty((0, count), np.intp)
+        near: NDArray[np.intp] = np.empty((0, count), np.intp)
         if len(points):
             found, _ = self._tree.knnSearch((points - self._centre).astype(np.float32), count, params={})
             near = np.sort(found).astype(np.intp)  # so that ties go by the list's order
@@ -124,6 +124,8 @@ def _in_space(lat: Floats, lon: Floats) -> Floats:
 
 
 def _bearing(position: Position) -> float:
-    if position.gimbal_yaw_deg is None or position.gimbal_pitch_deg is None:
+    """Some aircraft count the gimbal's yaw from the nose, so the heading must bear it out."""
+    yaw, pitch, heading = position.gimbal_yaw_deg, position.gimbal_pitch_deg, position.heading_deg
+    if yaw is None or pitch is None or pitch < _STEEPEST_DEG:
         return math.nan
-    return position.gimbal_yaw_deg if position.gimbal_pitch_deg >= _STEEPEST_DEG else math.nan
+    return yaw if heading is None or abs((yaw - heading + 180) % 360 - 180) <= _AHEAD_DEG else math.nan

@@ -15,7 +15,6 @@ from edge_runtime.towers.tower import Entry
 _HEADER_WITHIN, _MOST_COLUMNS = 50, 1000
 _SAME_DEG = 0.0005  # two notations of one coordinate, of which one is rounded to whole seconds
 _REMARK = re.compile(r"# |(grand )?totals?\b|sum(me)?\b|gesamt\b|итого|合计|合計", re.IGNORECASE)
-_DEGREES = re.compile(r"\d[.,]\d|\d ?°")
 
 
 @dataclass(frozen=True)
@@ -69,12 +68,20 @@ def _header_in(lines: Iterator[Row]) -> tuple[_Header, int] | None:
     best = None
     with suppress(TableError):  # with the wrong separator; with the right one it is raised again later
         for count, (_, cells) in enumerate(islice(lines, _HEADER_WITHIN), 1):
-            if best and len(_DEGREES.findall(" ".join(cells)[:1000])) > 1:
+            if best and (cells == best[0].titles or _is_tower(best[0], cells)):
                 break
             header = _as_header(cells) if len(cells) <= _MOST_COLUMNS else None
             if header and (not best or header.pair is None or best[0].pair is not None):
                 best = header, count
     return best
+
+
+def _is_tower(header: _Header, cells: list[str]) -> bool:
+    try:
+        _place(header, cells + [""] * len(header.titles))
+    except ValueError:
+        return False
+    return True
 
 
 def _as_header(titles: list[str]) -> _Header | None:
@@ -95,6 +102,12 @@ def _as_header(titles: list[str]) -> _Header | None:
 
 def _place(header: _Header, cells: list[str]) -> tuple[float, float]:
     if header.pair is None:
+        run = cells[min(header.lat + header.lon) :][:4]
+        if len(run) == 4 and all(cell.lstrip("-").isdigit() for cell in run):
+            raise ValueError(
+                "whole degrees are followed by more numbers, as when decimal commas split the cells. "
+                "Write each coordinate in one cell, as 47.1234"
+            )
         one, other = _column(header, cells, "lat"), _column(header, cells, "lon")
         first: Axis | None = "lat"
     else:

@@ -33,7 +33,7 @@ def test_subtitles(shared, expected):
     for name, stated in expected["srt"].items():
         path = shared / "samples/srt" / name
         if not stated["cues_with_position"] or stated["first"]["start_s"] is None:
-            with pytest.raises(TelemetryError, match="no subtitles|no position|no times"):
+            with pytest.raises(TelemetryError, match=r"no subtitles|no position|no times"):
                 Locator(path)
             continue
         cues, timeline = split_cues(path.read_bytes()), Locator(path).video("rtsp://camera")
