@@ -88,13 +88,11 @@ class Album:
 
 
 def preview(rgb: Image, jpeg: bytes) -> bytes | None:
-    """For a whole frame whose JPEG is large. Made from the pixels, it takes a fifth of the time to decode that."""
+    """A small copy, if the JPEG of a whole frame is large: decoding that later takes far longer."""
     if len(jpeg) <= _LARGE_FRAME:
         return None
-    small = Picture([rgb], BGR_TO_RGB).scaled_by(
-        min(_FRAME_SIDES[1] / max(rgb.shape), 1)
-    )  # which swaps to BGR
-    return _encoded(small)
+    swapping = Picture([rgb], BGR_TO_RGB)  # the same swap gives BGR
+    return _encoded(swapping.scaled_by(min(_FRAME_SIDES[1] / max(rgb.shape), 1)))
 
 
 def jpeg_size(content: bytes) -> Size | None:

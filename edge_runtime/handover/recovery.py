@@ -1,7 +1,8 @@
-"""The assets of a run that has no assets.jsonl, as releases 0.1.0 and 0.2.0 left it."""
+"""Assets that assets.jsonl lacks: releases 0.1.0 and 0.2.0 wrote none, and a power cut can tear it."""
 
 import csv
 import io
+from collections.abc import Container
 from pathlib import Path
 
 import msgspec
@@ -29,14 +30,11 @@ class _Row(Struct):
 def recover_assets(folder: Path) -> list[Asset]:
     """assets.csv has each verdict and names the best view; detections.jsonl has the boxes in that view."""
     assets = {row.asset: _without_boxes(row) for row in _read_rows(folder)}
-    listed = set(assets)
     marked: dict[tuple[int, str], tuple[int, Sighting]] = {}  # each fault's sighting nearest to the best view
     for line in read_lines(folder / "detections.jsonl", FrameResult):
         for seen in line.objects:
-            if seen.asset not in listed:  # the table of a killed run is up to two seconds behind
-                assets[seen.asset] = _last_seen(seen, line)
+            if not (asset := assets.get(seen.asset)):
                 continue
-            asset = assets[seen.asset]
             if not (away := abs(line.frame - asset.frame)):
                 assets[seen.asset] = replace(asset, box=seen.box, source=line.source, position=line.position)
             for defect in seen.defects:
@@ -48,6 +46,13 @@ def recover_assets(folder: Path) -> list[Asset]:
             found = [moved(defect, seen.box, asset.box) for defect in seen.defects if defect.kind == kind]
             assets[number] = replace(asset, defects=asset.defects + found)
     return list(assets.values())
+
+
+def unlisted_assets(folder: Path, listed: Container[int]) -> list[Asset]:
+    """Those that only detections.jsonl knows, as they were last seen."""
+    lines = read_lines(folder / "detections.jsonl", FrameResult)
+    last = {s.asset: _last_seen(s, line) for line in lines for s in line.objects if s.asset not in listed}
+    return list(last.values())
 
 
 def _read_rows(folder: Path) -> list[_Row]:

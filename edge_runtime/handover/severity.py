@@ -70,6 +70,10 @@ def _ratings(rows: list[Row]) -> dict[str, Rating]:
             raise TableError(
                 f"line {line} is over {_LONGEST} characters long. Shorten it, or check its quotes."
             )
+        if any(_key(word) in STATES for cell in cells for word in re.findall(r"[\r\n]([\w -]+)", cell)):
+            raise TableError(
+                f"line {line} has a quote that is not closed, and swallows the rows below. Close it."
+            )
         rating = Rating(spellings.setdefault(level.casefold(), level), action or None)
         if ratings.setdefault(_key(name), rating) != rating:
             raise TableError(f"line {line} rates {name} a second time, differently. Keep one of the rows.")

@@ -1,6 +1,7 @@
 """A run, read back from its folder."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from edge_runtime.files import write_atomically
 from edge_runtime.frame import Size
 from edge_runtime.handover.flight import Flight, Shot, follow
 from edge_runtime.handover.reading import inside, read_json, read_lines, read_whole, record_file
-from edge_runtime.handover.recovery import recover_assets
+from edge_runtime.handover.recovery import recover_assets, unlisted_assets
 from edge_runtime.records import FORMAT, Asset, Input, Summary
 
 __all__ = ["StoredRun", "inside", "migrate", "read_assets", "read_lines", "read_run", "read_summary"]
@@ -37,6 +38,8 @@ def read_run(folder: Path) -> StoredRun:
     damaged: list[str] = []
     inputs = read_json(folder, "inputs.json", list[Input]) or []
     assets = read_assets(folder, damaged)
+    if damaged or not summary.complete:  # the list may have stopped before the frames did
+        assets = _latest([*assets, *unlisted_assets(folder, {asset.asset for asset in assets})])
     flight = follow(read_lines(folder / "detections.jsonl", Shot, damaged))
     return StoredRun(folder, summary, inputs, assets, flight, Counter(damaged))
 
@@ -49,7 +52,10 @@ def read_summary(folder: Path) -> Summary:
 
 def read_assets(folder: Path, damaged: list[str] | None = None) -> list[Asset]:
     stored = record_file(folder, "assets.jsonl")
-    lines = read_lines(stored, Asset, damaged) if stored else recover_assets(folder)
+    return _latest(read_lines(stored, Asset, damaged) if stored else recover_assets(folder))
+
+
+def _latest(lines: Iterable[Asset]) -> list[Asset]:
     return [asset for _, asset in sorted({asset.asset: asset for asset in lines}.items())]
 
 

@@ -47,12 +47,14 @@ function closeUp(asset) {
 function facts(asset) {
   const { review, position } = asset;
   const tower = towerOf(asset);
+  const said = { confirmed: "", reopened: ": this run found a fault that was not reviewed" }[review?.status]
+    ?? `: ${finding(asset).toLowerCase()}`;
   return el("dl", {}, ...terms([
     ["Asset", `${asset.asset}, ${words(asset.label).toLowerCase()}`],
     ["Model", asset.machine ? asset.machine.map(words).join(", ") : "Not found",
       asset.score !== undefined && `, confidence ${percent(asset.score)}`],
     review
-      ? ["Review", el("b", {}, words(review.status)), review.status !== "confirmed" && `: ${finding(asset).toLowerCase()}`,
+      ? ["Review", el("b", {}, words(review.status)), said,
           el("br"), named(review.by), `, ${review.at}`, review.comment && el("div", {}, el("q", {}, review.comment))]
       : asset.faults.length > 0 && ["Review", "Not reviewed"],
     tower ? ["Tower", named(tower.name), `, ${Math.round(asset.distance_m)} m from the aircraft`]

@@ -43,7 +43,7 @@ function showOverview() {
       : tile("No", "tower list", [], "With one, this report ties each finding to its tower and shows which towers were missed."));
 }
 
-const showDefects = paged(byId("defect-list"), 40, defectCards);
+const showDefects = paged(byId("defect-list"), 20, defectCards);
 const showAssets = paged(byId("asset-list"), 25, (shown, all) => shown.length > 0 && table(
   ["#Asset", "Finding", "Severity", "Tower", "#Confidence", "Review", "Seen in"],
   shown.map((asset) => [
