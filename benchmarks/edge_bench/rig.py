@@ -72,6 +72,7 @@ class Rig:
         self.port = free_port()
         self.url = f"rtsp://{HOST}:{self.port}/camera"
         self.server, self.publisher = Program(folder / "server.log"), Program(folder / "publisher.log")
+        self.playing: Path | None = None
         self._settings, self._password = folder / "mediamtx.yml", password
 
     def __enter__(self) -> "Rig":
@@ -111,6 +112,7 @@ class Rig:
         self._play(clip, loop, ["-f", "mpegts", "-flush_packets", 1, target])
 
     def _play(self, clip: Path, loop: bool, output: Sequence[object]) -> None:
+        self.playing = clip
         source = ["-re", "-stream_loop", -loop, "-i", clip.absolute(), "-map", "0:v:0"]
         self.publisher.start(["ffmpeg", "-v", "error", *source, "-c", "copy", *output])
 
