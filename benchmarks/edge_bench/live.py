@@ -1,4 +1,4 @@
-"""python -m edge_bench.live: the real edge-run command on an RTSP camera, with a ground station listening."""
+"""python -m edge_bench.live: the real edge-run on an RTSP camera, with a ground station listening."""
 
 import csv
 import shlex

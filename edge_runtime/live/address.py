@@ -9,11 +9,11 @@ from urllib.parse import quote, unquote
 from edge_runtime.errors import SourceError
 
 # nvvidconv brings the frames out of the camera's own memory.
-CSI = (
+_CSI = (
     "nvarguscamerasrc sensor-id={} ! video/x-raw(memory:NVMM),width=1920,height=1080,framerate=30/1 "
     "! nvvidconv ! video/x-raw,format=I420"
 )
-_KINDS = "rtsp://, rtspu://, rtsps://, udp://:PORT, /dev/video0, 0, csi://0, gst:PIPELINE or env:VARIABLE"
+_KINDS = "rtsp://, rtspu://, rtsps://, udp://:PORT, /dev/video0, 0, csi://0, gst:PIPELINE or env"
 _LONGEST = 4096
 _PORTS = {"rtsp": 554, "rtspu": 554, "rtsps": 322, "udp": 0}
 _PLACE = re.compile(r"(?P<host>\[[\w:.%]+\]|[\w.-]*)(?::(?P<port>[0-9]{1,5}))?(?P<rest>[/?].*)?")
@@ -45,10 +45,11 @@ class Address:
 
 def parse_address(camera: str) -> Address:
     camera = camera.strip()
-    if variable := re.fullmatch(r"env:(\w+)", camera):
-        camera = os.environ.get(variable[1], "").strip()
+    if named := re.fullmatch(r"env(?::(\w+))?", camera):
+        variable = named[1] or "EDGE_RUN_CAMERA"
+        camera = os.environ.get(variable, "").strip()
         if not camera:
-            raise SourceError(f"The variable {variable[1]} is empty. Set it to the camera's address.")
+            raise SourceError(f"The variable {variable} is empty. Set it to the camera's address.")
     if len(camera) > _LONGEST or not re.sub(r"\s", "", camera).isprintable():
         raise SourceError(f"The camera's address must be printable text of at most {_LONGEST} characters.")
     scheme, colon, rest = camera.partition(":")
@@ -58,7 +59,7 @@ def parse_address(camera: str) -> Address:
     if camera.startswith("/dev/"):
         return Address("usb", camera, camera)
     if scheme == "csi" and re.fullmatch(r"//[0-9]{1,2}/?", rest):
-        return Address("gst", f"csi://{int(rest.strip('/'))}", CSI.format(int(rest.strip("/"))))
+        return Address("gst", f"csi://{int(rest.strip('/'))}", _CSI.format(int(rest.strip("/"))))
     if scheme == "gst" and (element := re.search(r"\w+", rest)):
         secrets = " ".join(_SECRET_PROPERTY.findall(rest))
         words = frozenset(re.findall(r"\w+", f"{secrets} {unquote(secrets)}"))

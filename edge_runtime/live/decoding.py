@@ -31,21 +31,23 @@ class _Sent:
 
 
 class Decoding:
-    def __init__(self, stream: av.VideoStream, view: View, hardware: str | None, threaded: bool) -> None:
+    def __init__(
+        self, stream: av.VideoStream, view: View, hardware: str | None, threaded: bool, lossy: bool
+    ) -> None:
         self.shown = 0
         self._stream, self._view, self._hardware = stream, view, hardware
         self._codec = codec = stream.codec_context
         self._decoder: Decoder = Nvdec(stream) if hardware == Nvdec.name else Software(stream)
         # Frame threads hold frames back, and slice threads switch off H.264's report of damage.
         codec.thread_type, codec.thread_count = "FRAME", min(cores(), 4) if threaded and not hardware else 1
-        if codec.name == "hevc":  # which otherwise passes over what it cannot read
+        if codec.name == "hevc" and lossy:  # reports cut frames only so, but then a camera's quirks too
             codec.options["err_detect"] = "explode"
         self._may_thread = not threaded and not hardware and cores() > 1
         self._numbers = FrameNumbers(codec.extradata or b"") if codec.name == "h264" else None
         self._waiting: queue.Queue[_Sent | None] = queue.Queue()
         self._inside: dict[int | None, tuple[float, bool]] = {}  # by timestamp: arrival, and whether key
         self._count = self._last_key = self._last_decoded = self._last_pts = 0
-        self._needs_key, self._closing = True, False
+        self._needs_key, self._marked, self._closing = True, False, False
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._run, name="edge-decode", daemon=True)
         self._thread.start()
@@ -87,7 +89,9 @@ class Decoding:
     def _take(self, sent: _Sent) -> None:
         packet, late_s = sent.packet, time.perf_counter() - sent.arrived_at
         follows = self._numbers is None or self._numbers.follows(bytes(packet))
-        if packet.is_corrupt or not (follows or packet.is_keyframe):
+        # FFmpeg's parser puts the mark of lost MPEG-TS packets on the frame before the one that lost them.
+        marked, self._marked = packet.is_corrupt or self._marked, packet.is_corrupt
+        if marked or not (follows or packet.is_keyframe):
             self._skip(DAMAGED)
         elif late_s > (MOST_LATE_S / 4 if self._last_key > sent.number else MOST_LATE_S):
             self._skip("decoding is slower than the camera")

@@ -1,5 +1,6 @@
 """A live camera as a run's input."""
 
+import gc
 import math
 import threading
 import time
@@ -98,9 +99,11 @@ class LiveFeed:
             raise SourceError(self._never_seen())
 
     def _stay_connected(self) -> None:
-        view = self._view
+        view, seen_at = self._view, self._view.seen_at
         while not view.closed.is_set():
-            tried_at = time.monotonic()
+            if view.seen_at > seen_at:
+                gc.collect()  # a connection's first frame is in a cycle, and holds its decoder's buffers
+            tried_at, seen_at = time.monotonic(), view.seen_at
             try:
                 if self._camera.watch(view):
                     return

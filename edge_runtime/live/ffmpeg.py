@@ -92,7 +92,7 @@ class FfmpegCamera:
         if stream is None:
             raise Lost("no video arrives" + " as MPEG-TS" * (self._address.kind == "udp"))
         began, seen_at, fruitless = time.perf_counter(), view.seen_at, 0
-        decoding = Decoding(stream, view, self.hardware, self._threaded)
+        decoding = Decoding(stream, view, self.hardware, self._threaded, lossy=self._address.kind == "rtspu")
         try:
             with closing(decoding):
                 for packet in container.demux(stream):

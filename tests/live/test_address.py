@@ -59,5 +59,5 @@ def test_a_bad_address_is_refused_without_being_repeated(camera):
 
 
 def test_the_address_may_come_from_a_variable(monkeypatch):
-    monkeypatch.setenv("CAMERA", "rtsp://u:p@cam/a")
-    assert parse_address("env:CAMERA") == parse_address("rtsp://u:p@cam/a")
+    monkeypatch.setenv("EDGE_RUN_CAMERA", "rtsp://u:p@cam/a")
+    assert parse_address("env") == parse_address("env:EDGE_RUN_CAMERA") == parse_address("rtsp://u:p@cam/a")

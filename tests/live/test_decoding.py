@@ -51,7 +51,7 @@ def decode(path, change=lambda index, packet: packet, threaded=False, last=29):
     with av.open(path) as container:
         stream = container.streams.video[0]
         packets = [packet for packet in container.demux(stream) if packet.size]
-        with closing(decoding.Decoding(stream, screen, None, threaded)) as decoder:
+        with closing(decoding.Decoding(stream, screen, None, threaded, lossy=change is cut)) as decoder:
             for index, packet in enumerate(packets):
                 packet.pts -= stream.start_time
                 if (packet := change(index, packet)) is not None:
@@ -73,8 +73,9 @@ def cut(index, packet):
 
 
 def flagged(index, packet):
-    packet.is_corrupt = index == 8
-    return packet
+    """As FFmpeg gives MPEG-TS: the mark is on the frame before."""
+    packet.is_corrupt = index == 11
+    return cut(index, packet)
 
 
 def joined_late(index, packet):
@@ -86,7 +87,7 @@ def test_no_smeared_frame_is_shown(tmp_path, name):
     path = coded(tmp_path, name)
     whole = decode(path)
     assert (list(whole.shown), whole.dropped) == (list(range(30)), 0)
-    for fault in (lost, flagged, joined_late) + (cut,) * (name != "hevc"):
+    for fault in (lost, flagged, joined_late, cut):
         shown = decode(path, fault).shown
         assert 30 - 3 * KEY_EVERY <= len(shown) < 30, fault
         wrong = [i for i in shown if np.abs(shown[i].astype(int) - whole.shown[i]).mean() > 0.5]
