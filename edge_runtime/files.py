@@ -34,9 +34,9 @@ def sync_folder(folder: Path) -> None:
             os.close(handle)
 
 
-def require_unused(folder: Path) -> None:
+def require_unused(folder: Path, option: str = "--out") -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise OutputError(f"{folder} already exists, and is never overwritten. Choose another --out.")
+        raise OutputError(f"{folder} already exists, and is never overwritten. Choose another {option}.")
 
 
 def new_run_folder(parent: Path) -> Path:

@@ -44,10 +44,15 @@ class Decision(Struct, frozen=True):
     reviewer: str
     action: Action
     fingerprint: str | None  # of the input
-    seen: Asset  # the view that was shown, and what the machine said of it
+    seen: Asset  # the view that was shown, and what the machine said of it; a score of 0 if nothing
     answer: Answer
     replaces: list[str]  # the decisions that this one overrules, or undoes
     comment: str
+
+    @property
+    def is_withdrawal(self) -> bool:
+        """A person removed a box that only a person had drawn, which says nothing of what is there."""
+        return self.answer.label is None and not self.seen.score
 
 
 class _Versioned(Struct):

@@ -1,6 +1,6 @@
 """Each asset as it stands once people's decisions are laid over the machine's records."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from edge_runtime.handover.decisions import Answer, Decision, evidence_names, in_force, read_decisions
 from edge_runtime.handover.names import crop_name, frame_name
+from edge_runtime.handover.recovery import moved
 from edge_runtime.handover.sightings import Frames, sighting_of
 from edge_runtime.records import Asset, Box, Defect, Input, Sighting
 from edge_runtime.states import FAULTS, INSULATOR
@@ -95,7 +96,7 @@ class Overlay:
             yield Standing(asset, None, s.evidence, s.evidence_frame, s.status, s.decision, s.outweighed)
 
     def _place(self, decision: Decision) -> Standing | None:
-        if (source := self.source_of(decision)) is None:
+        if (source := self.source_of(decision)) is None or decision.is_withdrawal:
             return None
         seen = replace(decision.seen, source=source)
         if machine := self._views.get((*view_of(seen), seen.label)):
@@ -149,7 +150,8 @@ def _joined(decision: Decision, own: Asset, machine: Asset, sighting: Sighting |
         asset = answered(machine, Answer(INSULATOR, faults[0], faults, defects))
         return _as_found(asset, machine, "reopened", decision)
     same_places = all(any(_same_spot(d, e) for e in places) for d in answer.defects)
-    if answer.is_said_by(machine) and same_places:
+    redrawn = machine.defects == decision.seen.defects != answer.defects
+    if answer.is_said_by(machine) and same_places and not redrawn:
         return _as_found(machine, machine, "confirmed", decision)
     if answer.faults:
         own = replace(own, asset=machine.asset, position=machine.position if in_view else own.position)
@@ -179,16 +181,9 @@ def _same_spot(first: Defect, second: Defect) -> bool:
 
 def moved_into(sighting: Sighting, machine: Asset) -> list[Defect]:
     """The asset's faults in the sighting's frame: as tracked, or else by their place in its box."""
-    (x0, y0, x1, y1), (u0, v0, u1, v1) = machine.box, sighting.box
-    across, down = (u1 - u0) / max(x1 - x0, 1), (v1 - v0) / max(y1 - y0, 1)
-    moved = list(sighting.defects)
-    for defect in machine.defects:
-        tracked, found = (sum(d.kind == defect.kind for d in item.defects) for item in (sighting, machine))
-        if tracked < found:
-            a, b, c, d = defect.box
-            box = u0 + (a - x0) * across, v0 + (b - y0) * down, u0 + (c - x0) * across, v0 + (d - y0) * down
-            moved.append(replace(defect, box=box))
-    return moved
+    tracked, found = (Counter(defect.kind for defect in item.defects) for item in (sighting, machine))
+    untracked = [defect for defect in machine.defects if tracked[defect.kind] < found[defect.kind]]
+    return [*sighting.defects, *(moved(defect, machine.box, sighting.box) for defect in untracked)]
 
 
 def _weightiest(rivals: Sequence[Standing]) -> Standing:

@@ -25,12 +25,12 @@ def entry_of(step: Step) -> Entry:
 
 
 def prove(asset: Asset, picture: Picture) -> Proof:
-    crop = _jpeg(picture.crop(crop_box(asset.box)), 92)
+    crop = jpeg(picture.crop(crop_box(asset.box)), 92)
     if not asset.faults:
         return Proof(crop, None)
     whole = picture.scaled(picture.size)
     draw(whole, [replace(asset, asset=0)])  # without a number, which a cluster's worker does not know
-    return Proof(crop, _jpeg(whole, 85))
+    return Proof(crop, jpeg(whole, 85))
 
 
 def save(folder: Path, proof: Proof, crop_name: str, frame_name: str) -> None:
@@ -48,6 +48,6 @@ def remove_after(folder: Path, last_asset: int) -> None:
             path.unlink()
 
 
-def _jpeg(image: Image, quality: int) -> bytes:
+def jpeg(image: Image, quality: int) -> bytes:
     bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
