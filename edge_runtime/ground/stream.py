@@ -45,6 +45,7 @@ class Stream:
                 self._kind = Nvv4l2
             except HardwareError as error:
                 self._use_software(error)
+        _log.info("Streaming to %s, port %d. Encoder: %s.", *address, self.encoder)
         self._coder: tuple[Painter, Encoder] | None = None
         self._newest = Newest(_BOUNDS)
         self._thread = threading.Thread(target=self._run, name="edge-stream", daemon=True)
