@@ -142,7 +142,9 @@ class _Serial:
 
         try:
             self._port = serial.Serial(name, baud, timeout=0, write_timeout=_WRITE_S, exclusive=True)
-        except ValueError as error:  # the driver refused the rate
+        except OSError:
+            raise
+        except Exception as error:  # ValueError or termios.error: the driver refused the rate, or went away
             raise OSError(None, str(error)) from error
 
     def read(self) -> bytes:

@@ -85,18 +85,19 @@ class AnnotatedVideo:
             if self._failure is None:
                 painter, _ = self._coder = self._coder or self._start(picture)
                 painter.paint(picture, step.result.objects, picture.size)
-                self._encode(round(self._place(frame) / TICK))
+                self._encode(*self._place(frame))
                 self._live_at = None if frame.arrived_at is None else time.monotonic()
         if self._failure:
             self._reported = True
             raise self._failure
 
-    def _place(self, frame: Frame) -> float:
+    def _place(self, frame: Frame) -> tuple[float, float]:
+        """Its time in the file, and how long it shows if no frame follows."""
         if frame.first:
             self._source_start_s = self._end_s
-        time_s = self._source_start_s + frame.time_s
-        self._end_s = time_s + (_PHOTO_S if frame.still else _FRAME_S)
-        return time_s
+        time_s, length_s = self._source_start_s + frame.time_s, _PHOTO_S if frame.still else _FRAME_S
+        self._end_s = time_s + length_s
+        return time_s, length_s
 
     def _start(self, picture: Picture) -> tuple[Painter, av.VideoStream]:
         painter = Painter(fitted(picture.size, _BOUNDS), picture)
@@ -108,11 +109,13 @@ class AnnotatedVideo:
         stream.time_base = stream.codec_context.time_base = TICK
         return painter, stream
 
-    def _encode(self, tick: int, key: bool = False) -> None:
+    def _encode(self, time_s: float, length_s: float, key: bool = False) -> None:
         assert self._coder
         painter, stream = self._coder
-        self._last_tick = max(tick, self._last_tick + 1)
-        self._container.mux(stream.encode(painter.frame(self._last_tick, key)))
+        self._last_tick = max(round(time_s / TICK), self._last_tick + 1)
+        for packet in stream.encode(painter.frame(self._last_tick, key)):
+            packet.duration = round(length_s / TICK)
+            self._container.mux(packet)
         self._attempt(self._file.commit)
 
     def _attempt(self, action: Callable[[], None]) -> None:
@@ -126,7 +129,7 @@ class AnnotatedVideo:
             with self._lock:
                 if self._live_at and time.monotonic() - self._live_at > _SAFE_S and not self._failure:
                     # The camera is silent, and only a further frame makes the muxer give up those it holds.
-                    self._encode(self._last_tick + round(_FRAME_S / TICK), key=True)
+                    self._encode(self._end_s, _FRAME_S, key=True)
                     self._live_at = None
             self._attempt(self._file.sync)
 

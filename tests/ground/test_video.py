@@ -83,6 +83,14 @@ def test_another_shape_is_fitted_in_with_its_boxes_and_sources_follow_each_other
     assert near(images[1][91, 24], RED, 70) and near(images[2][88:, 140:], SKY)
 
 
+def test_the_last_photo_shows_as_long_as_the_others(tmp_path):
+    with closing(AnnotatedVideo(tmp_path / "a.mp4")) as video:
+        for _ in range(2):
+            video.write(step(still=True))
+    with av.open(tmp_path / "a.mp4") as container:
+        assert container.duration == 2 * av.time_base
+
+
 @given(st.tuples(*2 * [st.integers(1, 200)]), st.tuples(*2 * [st.integers(1, 200)]), st.data())
 def test_any_size_and_any_box_can_be_painted(first, second, data):
     (x0, x1), (y0, y1) = (sorted(data.draw(st.tuples(*2 * [st.floats(0, side)]))) for side in second)
