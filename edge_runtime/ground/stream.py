@@ -9,7 +9,7 @@ from typing import Any
 
 import av
 
-from edge_runtime.board import jetson
+from edge_runtime.board import is_jetson
 from edge_runtime.errors import OutputError
 from edge_runtime.ground.address import Address, parse_address, udp_socket
 from edge_runtime.ground.encoders import RATE, Encoder, Nvv4l2, Software, try_hardware
@@ -39,7 +39,7 @@ class Stream:
             )
         self._address = address
         self._kind: type[Software | Nvv4l2] = Software
-        if jetson():
+        if is_jetson():
             try:
                 try_hardware()
                 self._kind = Nvv4l2

@@ -138,7 +138,7 @@ def test_a_frame_on_the_gpu_is_fetched_small_for_a_viewer_that_waits():
 
 
 def test_a_board_without_an_encoder_uses_software_and_says_so(station, monkeypatch, caplog):
-    monkeypatch.setattr(streams, "jetson", lambda: True)
+    monkeypatch.setattr(streams, "is_jetson", lambda: True)
     monkeypatch.setattr(encoders, "ELEMENTS", "absent_element")
     with closing(Stream(url_of(station))) as stream:
         assert shown(sent(stream, station, flat(), 3))
@@ -146,7 +146,7 @@ def test_a_board_without_an_encoder_uses_software_and_says_so(station, monkeypat
 
 
 def test_the_boards_path_on_real_gstreamer_and_its_failure_in_flight(station, monkeypatch):
-    monkeypatch.setattr(streams, "jetson", lambda: True)
+    monkeypatch.setattr(streams, "is_jetson", lambda: True)
     monkeypatch.setattr(encoders, "ELEMENTS", "valve name=tap ! x264enc tune=zerolatency speed-preset=1")
     monkeypatch.setattr(encoders, "_PATIENCE_NS", 500_000_000)
     try:

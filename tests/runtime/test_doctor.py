@@ -23,10 +23,8 @@ def test_a_damaged_model_is_a_fault_with_its_remedy(command, tmp_path):
 
 
 def test_a_jetson_that_would_run_on_its_cpu_is_a_fault(monkeypatch):
-    for module in ("doctor", "sources.hardware"):
-        monkeypatch.setattr(
-            f"edge_runtime.{module}.jetson", lambda: Jetson("Orin", "36.4.0", "6.1/6.2", "15W")
-        )
+    monkeypatch.setattr("edge_runtime.doctor.jetson", lambda: Jetson("Orin", "36.4.0", "6.1/6.2", "15W"))
+    monkeypatch.setattr("edge_runtime.sources.hardware.is_jetson", lambda: True)
     monkeypatch.setattr("edge_runtime.engines.selection.find_spec", lambda name: name == "onnxruntime")
     checks = {check.subject: check for check in examine([], "auto", "auto", False)}
     assert checks["tensorrt"].status == "fault" and "nvidia-jetpack" in checks["tensorrt"].detail
