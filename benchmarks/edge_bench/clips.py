@@ -1,24 +1,20 @@
 """Test flights: a camera that drifts and sways over labelled photos, so the true tracks are known."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_bench.encoding import FPS, kept, write_video
 from edge_runtime.datasets.labels import LabelledPhoto
 from edge_runtime.datasets.sets import read_sets
-from edge_runtime.frame import Size
+from edge_runtime.frame import Image, Size
 
-FPS = 30
 SECONDS_PER_PHOTO = 4
-_BIT_RATE = 20_000_000  # at 1080p
 _SETS = ("cplid", "dvdi", "field", "frames", "glass", "idd")
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,43 +41,17 @@ class Flight:
                 yield photo, np.c_[linear, np.divide(self.size, 2) - linear @ centre]
 
     def kept_at(self, path: Path) -> Path:
-        if not path.exists():
-            _log.info("Making %s", path)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self.write(path.with_suffix(".partial"))
-            path.with_suffix(".partial").rename(path)
-        return path
+        return kept(path, self.write)
 
     def write(self, path: Path) -> None:
-        """H.264 as a drone records it: a fixed bit rate, CABAC, and no B-frames."""
-        rate = str(_BIT_RATE * self.size[0] * self.size[1] // (1920 * 1080))
-        options = {
-            "preset": "superfast",
-            "bf": "0",
-            "g": str(FPS),
-            "b": rate,
-            "maxrate": rate,
-            "bufsize": rate,
-        }
-        # Sensor noise is what fills a real recording's bit rate, and decoding time follows the bits.
-        rng = np.random.default_rng(self.seed)
-        grain = rng.normal(0, 3, (self.size[1] + 64, self.size[0] + 64)).round().astype(np.int8)
-        with av.open(path, "w", "mp4") as container:
-            stream = container.add_stream("libx264", rate=FPS, options=options)
-            assert isinstance(stream, av.VideoStream)
-            (stream.width, stream.height), stream.pix_fmt, stream.thread_type = self.size, "yuv420p", "FRAME"
-            shown = None
-            for photo, matrix in self.shots():
-                if photo is not shown:
-                    shown, pixels = photo, photo.read().scaled((photo.width, photo.height))
-                image = cv2.warpAffine(pixels, matrix, self.size, borderMode=cv2.BORDER_REFLECT)
-                planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
-                (x, y), luma = rng.integers(64, size=2), planes[: self.size[1]]
-                luma[:] = cv2.add(luma, grain[y : y + self.size[1], x : x + self.size[0]], dtype=cv2.CV_8U)
-                container.mux(
-                    stream.encode(av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), "yuv420p"))
-                )
-            container.mux(stream.encode(None))
+        write_video(path, self._images(), self.size, "h264", self.seed)
+
+    def _images(self) -> Iterator[Image]:
+        shown = None
+        for photo, matrix in self.shots():
+            if photo is not shown:
+                shown, pixels = photo, photo.read().scaled((photo.width, photo.height))
+            yield np.asarray(cv2.warpAffine(pixels, matrix, self.size, borderMode=cv2.BORDER_REFLECT))
 
 
 def plan_flight(data: Path, seed: int) -> Flight:

@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from edge_bench.clips import FPS, Flight
+from edge_bench.clips import Flight
+from edge_bench.encoding import FPS
 from edge_runtime.datasets.labels import Annotation
 from edge_runtime.detections import Floats, areas, clipped, iou
 from edge_runtime.records import FrameResult

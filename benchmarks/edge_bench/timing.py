@@ -1,66 +1,106 @@
-"""Times commands from outside, as their users would. Needs Linux."""
+"""Times edge-run from outside, as its users would, and the decoding that it cannot go without."""
 
-import json
+import math
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import msgspec
+from msgspec.structs import replace
 
+from edge_bench.inputs import Footage
+from edge_bench.results import Round
+from edge_bench.scoring import read_results
+from edge_bench.settings import Settings
 from edge_runtime.errors import EdgeError
-from edge_runtime.records import Summary
+from edge_runtime.processor import cores
+from edge_runtime.records import FrameResult, Summary
+from edge_runtime.sources.hardware import SOFTWARE, hardware_decoder
+from edge_runtime.sources.photos import read_photo
 from edge_runtime.sources.video import Video
 
-
-@dataclass(frozen=True)
-class Timed:
-    summary: Summary
-    first_result_s: float  # from starting the process
-    peak_mb: float
+Program = str  # a module that takes edge-run's options
+EDGE_RUN: Program = "edge_runtime"
 
 
-def time_run(video: Path, out: Path, options: list[str]) -> Timed:
-    command = [sys.executable, "-m", "edge_runtime", "--video", str(video), "--out", str(out), *options]
-    lines = out / "detections.jsonl"
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not (lines.exists() and lines.stat().st_size):
-            time.sleep(0.01)
-        first_result_s, peak_mb = time.perf_counter() - start, 0.0
-        while process.poll() is None:
-            peak_mb = max(peak_mb, _peak_mb(process.pid))
-            time.sleep(0.1)
-        if process.returncode:
-            raise EdgeError(f"edge-run failed: {process.communicate()[1].strip()}")
-    return Timed(
-        msgspec.json.decode((out / "summary.json").read_bytes(), type=Summary), first_result_s, peak_mb
+def time_run(
+    settings: Settings, footage: Footage, options: Sequence[str] = (), program: Program = EDGE_RUN
+) -> tuple[Round, list[FrameResult]]:
+    with settings.scratch() as out:
+        line = [
+            *("--images" if footage.path.is_dir() else "--video", footage.path, "--out", out),
+            *(("--duration", footage.seconds) if footage.seconds else ()),
+            *("--backend", settings.backend, "--precision", settings.precision, *options),
+        ]
+        first_result_s, peak_mb = _watch([sys.executable, "-m", program, *map(str, line)], out)
+        summary, results = (
+            msgspec.json.decode((out / "summary.json").read_bytes(), type=Summary),
+            read_results(out),
+        )
+    return replace(as_round(summary, results), first_result_s=first_result_s, peak_mb=peak_mb), results
+
+
+def as_round(summary: Summary, results: Sequence[FrameResult]) -> Round:
+    return Round(
+        summary.frames,
+        summary.seconds,
+        f"{summary.backend} {summary.precision}",
+        summary.device,
+        summary.input_size,
+        summary.latency_ms.p50,
+        summary.latency_ms.p95,
+        summary.power.watts if summary.power else None,
+        round(sum(len(result.objects) for result in results) / len(results), 1),
+        stages_ms=summary.stages_ms,
     )
 
 
+def _watch(command: Sequence[str], out: Path) -> tuple[float, float | None]:
+    """Seconds to the first result, and peak megabytes."""
+    lines, start, peak_mb = out / "detections.jsonl", time.perf_counter(), 0.0
+    with (
+        TemporaryFile() as said,
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=said) as process,
+    ):
+        while process.poll() is None and not (lines.exists() and lines.stat().st_size):
+            time.sleep(0.01)
+        first_result_s = time.perf_counter() - start
+        while process.poll() is None:
+            peak_mb = max(peak_mb, _peak_mb(process.pid))
+            time.sleep(0.05)
+        if process.returncode:
+            said.seek(0)
+            cause = said.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise EdgeError(f"The run ended with status {process.returncode}. {cause}")
+    return round(first_result_s, 2), round(peak_mb) or None
+
+
 def _peak_mb(pid: int) -> float:
-    """getrusage would count this process's memory too, as the child's before its exec."""
-    status = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return sum(int(line.split()[1]) * 1024 / 1e6 for line in status if line.startswith("VmHWM"))
+    """Only on Linux. getrusage would count this process's memory too, as the child's before its exec."""
+    status = Path(f"/proc/{pid}/status")
+    lines = status.read_text().splitlines() if status.exists() else []
+    return sum(int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith("VmHWM"))
 
 
-def time_decoding(video: Path) -> float:
-    with closing(Video(video, video.name)) as source:
-        start = time.perf_counter()
-        return sum(1 for _ in source.frames()) / (time.perf_counter() - start)
+def time_decoding(settings: Settings, footage: Footage) -> Round:
+    """On all cores, with the decoder that a run would use."""
+    hardware, start = hardware_decoder(settings.on_gpu), time.perf_counter()
+    if footage.path.is_dir():
+        with ThreadPoolExecutor(cores()) as threads:
+            sizes = list(threads.map(lambda path: read_photo(path).size, footage.path.iterdir()))
+        return Round(len(sizes), time.perf_counter() - start, SOFTWARE)
+    with closing(Video(footage.path, footage.path.name)) as video:
+        count = len(frame_times(video, footage.seconds or math.inf, hardware))
+        return Round(count, time.perf_counter() - start, video.decoder)
 
 
-def time_peer(python: Path, folder: Path, kind: str, video: Path, frames: int = 0) -> tuple[float, str]:
-    """The peer's FPS over the video, or its first `frames`; and its version."""
-    folder.mkdir(exist_ok=True)
-    script = Path(__file__).with_name("peer.py")
-    # -I keeps this package's own module names off the peer's path.
-    command = [python.absolute(), "-I", script, folder.absolute(), kind, video.absolute(), frames]
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2]
-        raise EdgeError(f"The peer failed on {kind} ({cause}). See docs/performance.md for its set-up.")
-    result = json.loads(done.stdout.splitlines()[-1])
-    return result["fps"], result["version"]
+def frame_times(video: Video, seconds: float, hardware: str | None = None) -> list[float]:
+    """Of the frames that a run with this --duration reads."""
+    with closing(video.frames(hardware)) as frames:
+        return list(takewhile(lambda time_s: time_s < seconds - 1e-6, (frame.time_s for frame in frames)))
