@@ -25,7 +25,7 @@ from edge_runtime.claims import PUBLISHED
 from edge_runtime.cli.options import BackendOption, PrecisionOption
 from edge_runtime.cli.shell import FAILED, console, launch
 from edge_runtime.errors import EdgeError
-from edge_runtime.sinks.folder import new_run_folder, require_unused
+from edge_runtime.files import new_run_folder, require_unused
 
 _RUNS = Path("runs/benchmarks")
 _ROUNDS = 3
@@ -125,7 +125,8 @@ def _time_models(report: Report, settings: Settings, names: Sequence[str]) -> No
         "Network alone: from the input's pixels to the outputs, with calls side by side as in a run; "
         "ms are one call's. End to end: decoding, detecting, tracking, judging and writing, on "
         f"{settings.video.path if settings.video else 'a drawn flight'} at {width}x{height}; ms are from a "
-        "frame's decoding to its result, with its time in queues. Loading models is left out."
+        "frame's decoding to its result, with its time in queues. "
+        "Loading models and making the report are left out."
     ]
     if not PUBLISHED.keys() & names:
         report.notes += ['--papers times the published models. It needs: pip install ".[train]"']
@@ -145,8 +146,9 @@ def _time_models(report: Report, settings: Settings, names: Sequence[str]) -> No
 
 def _time_peers(report: Report, settings: Settings, peer: Peer, weights: Sequence[Path]) -> None:
     report.notes += [
-        "The peers read the same frames, after a warm-up, and write nothing. Their whole job is ByteTrack "
-        "and YOLO26n-cls, with random weights, at 160x160, which looks at a string as often as we do. "
+        "The peers read the same frames, after a warm-up, and write nothing; our time includes writing "
+        "records and evidence, but not the report. Their whole job is ByteTrack and YOLO26n-cls, with "
+        "random weights, at 160x160, which looks at a string on our schedule. "
         + (
             "Their detectors have the weights given; torchvision's are random."
             if weights
@@ -160,8 +162,9 @@ def _time_peers(report: Report, settings: Settings, peer: Peer, weights: Sequenc
 
 def _time_workloads(report: Report, settings: Settings, names: Sequence[str]) -> None:
     report.notes += [
-        "Each workload is a process of its own, on drawn input. Rates leave out its start, and 'first s' is "
-        "the time from that start to the first result. Stages overlap, so their sum exceeds a frame's time."
+        "Each workload is a process of its own, on drawn input. FPS leaves out its start and its report; "
+        "'first s' is the time from its start to the first result, and 'all s' to its end. "
+        "Stages overlap, so their sum exceeds a frame's time."
     ]
     for name in names:
         report.workloads += in_turn(list(workloads.cases(settings, name)), settings.rounds)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from edge_bench.encoding import FPS, kept, write_video
 from edge_runtime.datasets.labels import LabelledPhoto
 from edge_runtime.datasets.sets import read_sets
+from edge_runtime.errors import DataError
 from edge_runtime.frame import Image, Size
 
 SECONDS_PER_PHOTO = 4
@@ -57,5 +58,10 @@ class Flight:
 def plan_flight(data: Path, seed: int) -> Flight:
     """One validation photo, drawn by the seed, from each set of towers."""
     rng, sets = np.random.default_rng(seed), read_sets(data, "val")
-    wide = [[photo for photo in sets[name] if photo.width > photo.height] for name in _SETS]
+    wide = [[photo for photo in sets.get(name, ()) if photo.width > photo.height] for name in _SETS]
+    if not all(wide):
+        raise DataError(
+            f"A test flight needs validation photos, wider than tall, from each of {', '.join(_SETS)}. "
+            f"{data} has none from {_SETS[wide.index([])]}. Give the folder that holds those sets."
+        )
     return Flight([photos[rng.integers(len(photos))] for photos in wide], seed)

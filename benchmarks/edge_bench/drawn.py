@@ -19,7 +19,7 @@ _FIELDS, _WIRE = (105, 125, 80), np.array([70.0, 70, 75])
 
 
 def scene(grid: Grid, scale: int) -> Image:
-    image = np.asarray(cv2.resize(_ground(), None, fx=scale, fy=scale))
+    image = np.asarray(cv2.resize(_ground(), None, fx=scale, fy=scale), np.uint8)
     rng = np.random.default_rng(0)
     for (column, row), sprite in zip(product(*map(range, grid)), cycle(_sprites()), strict=False):
         cell = np.divide(image.shape[1::-1], grid)

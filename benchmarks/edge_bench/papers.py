@@ -9,16 +9,16 @@ from typing import Annotated, Literal
 
 import torch
 from rich.table import Table
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 from typer import Argument, Option
 
-from edge_export.bundling import export_bundle
+from edge_bench.published import untrained_bundle
 from edge_export.catalog import model_kind
-from edge_export.checkpoint import bundle_checkpoint
+from edge_export.checkpoint import Checkpoint, bundle_checkpoint
 from edge_export.design import PAPER_DESIGN
-from edge_export.kind import ModelKind
-from edge_export.layers.static import StaticGraph, for_inference
+from edge_export.graphs import static_graph
+from edge_export.layers.static import StaticGraph
 from edge_export.papers import PAPERS
 from edge_export.reference import named_outputs
 from edge_export.sources import untrained
@@ -46,7 +46,7 @@ def bench(
     work: Annotated[Path, Option(help="Where the untrained bundles are kept.")] = Path("runs/bench"),
     seconds: Annotated[float, Option(min=0, help="The least time spent on each figure.")] = 0.5,
 ) -> None:
-    """Time one input, from host memory to host memory. Eager PyTorch is FP32, with its default settings."""
+    """Time one input, from host memory to host memory. Eager PyTorch is FP32, with batch norms folded."""
     on_gpu = backend in ("tensorrt", "torch")
     if on_gpu and not torch.cuda.is_available():
         raise BackendError(f"{backend} is compared on a GPU, and PyTorch finds none. Use --backend openvino.")
@@ -55,15 +55,15 @@ def bench(
     table = Table(*columns, box=None, pad_edge=False)
     for model in models or PAPERS:
         say(f"Timing {model}")
-        bundle = model if model not in PAPERS or backend == "torch" else _untrained_bundle(model, work)
-        kind, network, size = _network(bundle, device)
+        bundle = model if model not in PAPERS or backend == "torch" else str(untrained_bundle(model, work))
+        checkpoint, size = _weights(bundle)
         images = torch.randint(256, (1, size[1], size[0], 3), dtype=torch.uint8)
-        eager = partial(_run, kind.graph(network, size).to(device), images, device)
+        eager = partial(_run, static_graph(checkpoint, size, torch.float32).to(device), images, device)
         with FlopCounterMode(display=False) as counter:
             eager()
         eager_ms, gflop = _ms_per_call(eager, seconds), counter.get_total_flops() / 1e9
         if backend == "torch":
-            export_ms = _replay_ms(kind.graph(for_inference(network, torch.float16), size), images, seconds)
+            export_ms = _replay_ms(static_graph(checkpoint, size, torch.float16), images, seconds)
         else:
             with closing(open_engine(open_bundle(bundle), backend)) as engine:
                 engine.run(images[0].numpy())
@@ -82,24 +82,11 @@ def bench(
         )
 
 
-def _untrained_bundle(name: str, work: Path) -> str:
-    if not (folder := work / f"untrained-{name}").exists():
-        export_bundle(untrained(name, PAPER_DESIGN), folder, None, None)
-    return str(folder)
-
-
-def _network(model: str, device: torch.device) -> tuple[ModelKind, nn.Module, Size]:
+def _weights(model: str) -> tuple[Checkpoint, Size]:
     if model in PAPERS:
-        kind = model_kind(model)
-        with device:  # drawing VGG's weights takes a CPU seconds
-            network = kind.build(len(PAPERS[model].classes), False)
-        return kind, network.eval().requires_grad_(False), kind.input_size
+        return untrained(model, PAPER_DESIGN), model_kind(model).input_size
     bundle = open_bundle(model)
-    checkpoint = bundle_checkpoint(bundle)
-    kind = model_kind(checkpoint.recipe.model, checkpoint.recipe.design)
-    network = kind.build(len(checkpoint.recipe.classes), False)
-    network.load_state_dict(checkpoint.weights)
-    return kind, network.eval().requires_grad_(False), bundle.manifest.input_size
+    return bundle_checkpoint(bundle), bundle.manifest.input_size
 
 
 def _run(graph: StaticGraph, images: Tensor, device: torch.device) -> list[Tensor]:

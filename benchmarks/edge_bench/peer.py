@@ -74,7 +74,7 @@ class Peer:
         with suppress(BrokenPipeError):
             self._process.stdin.write(msgspec.json.encode(request) + b"\n")
             self._process.stdin.flush()
-        if not (line := self._process.stdout.readline()):
+        if not (line := self._process.stdout.readline()).startswith(b"{"):
             cause = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
             raise EdgeError(f"The peers' python ended ({cause}). Its environment needs: {_SET_UP}")
         answer = msgspec.json.decode(line)

@@ -27,6 +27,7 @@ class Round(Struct, frozen=True, omit_defaults=True):
     watts: float | None = None
     objects: float | None = None  # per frame
     first_result_s: float | None = None  # from starting the process
+    process_s: float | None = None  # from its start to its end, with the models' loading and the report
     peak_mb: float | None = None
     stages_ms: dict[str, float] = {}
 

@@ -17,6 +17,7 @@ _FIGURES: dict[str, Callable[[Round], str | None]] = {
     "objects": lambda it: number(it.objects),
     "W": lambda it: number(it.watts),
     "first s": lambda it: number(it.first_result_s),
+    "all s": lambda it: number(it.process_s),
     "peak MB": lambda it: number(it.peak_mb),
 }
 _TRACKING = {
@@ -160,7 +161,9 @@ def _workloads(timings: Sequence[Timing]) -> Iterator[RenderableType]:
                 **_rate(it),
                 "decoding FPS": number(limit),
                 "share": f"{it.fps / limit:.0%}" if it.fps and limit else None,
-                **_figures(it, ("frames", "objects", "median ms", "p95 ms", "W", "first s", "peak MB")),
+                **_figures(
+                    it, ("frames", "objects", "median ms", "p95 ms", "W", "first s", "all s", "peak MB")
+                ),
             }
             for it, limit in runs
         ]
@@ -169,7 +172,7 @@ def _workloads(timings: Sequence[Timing]) -> Iterator[RenderableType]:
     yield Text("")
     yield _table(
         [
-            {"ms per frame": it.source} | {stage: number(ms) for stage, ms in it.typical.stages_ms.items()}
+            {"ms per frame": it.source, **{stage: number(ms) for stage, ms in it.typical.stages_ms.items()}}
             for it, _ in runs
             if it.fps
         ]
@@ -179,7 +182,7 @@ def _workloads(timings: Sequence[Timing]) -> Iterator[RenderableType]:
 def _tracking(counts: Mapping[str, Mapping[str, int]]) -> Iterator[RenderableType]:
     yield _table(
         [
-            {"": title} | {mode: "/".join(str(count[key]) for key in keys) for mode, count in counts.items()}
+            {"": title, **{mode: "/".join(str(count[k]) for k in keys) for mode, count in counts.items()}}
             for title, keys in _TRACKING.items()
         ]
     )

@@ -11,7 +11,6 @@ from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryFile
 
-import msgspec
 from msgspec.structs import replace
 
 from edge_bench.inputs import Footage
@@ -19,31 +18,31 @@ from edge_bench.results import Round
 from edge_bench.scoring import read_results
 from edge_bench.settings import Settings
 from edge_runtime.errors import EdgeError
+from edge_runtime.handover.stored import read_summary
 from edge_runtime.processor import cores
 from edge_runtime.records import FrameResult, Summary
 from edge_runtime.sources.hardware import SOFTWARE, hardware_decoder
 from edge_runtime.sources.photos import read_photo
 from edge_runtime.sources.video import Video
 
-Program = str  # a module that takes edge-run's options
-EDGE_RUN: Program = "edge_runtime"
+EDGE_RUN = "edge_runtime"
 
 
 def time_run(
-    settings: Settings, footage: Footage, options: Sequence[str] = (), program: Program = EDGE_RUN
+    settings: Settings, footage: Footage, options: Sequence[str] = (), program: str = EDGE_RUN
 ) -> tuple[Round, list[FrameResult]]:
+    """`program` is a module that takes edge-run's options."""
     with settings.scratch() as out:
         line = [
             *("--images" if footage.path.is_dir() else "--video", footage.path, "--out", out),
             *(("--duration", footage.seconds) if footage.seconds else ()),
             *("--backend", settings.backend, "--precision", settings.precision, *options),
         ]
+        start = time.perf_counter()
         first_result_s, peak_mb = _watch([sys.executable, "-m", program, *map(str, line)], out)
-        summary, results = (
-            msgspec.json.decode((out / "summary.json").read_bytes(), type=Summary),
-            read_results(out),
-        )
-    return replace(as_round(summary, results), first_result_s=first_result_s, peak_mb=peak_mb), results
+        process_s, results = round(time.perf_counter() - start, 2), read_results(out)
+        taken = as_round(read_summary(out), results)
+    return replace(taken, first_result_s=first_result_s, process_s=process_s, peak_mb=peak_mb), results
 
 
 def as_round(summary: Summary, results: Sequence[FrameResult]) -> Round:

@@ -9,7 +9,7 @@ from edge_bench.inputs import HD, LARGE_PHOTO, SMALL_PHOTO, UHD, Footage, Inputs
 from edge_bench.results import DECODE, DECODER, DEFAULT, EVERY_FRAME, OURS
 from edge_bench.rounds import Case
 from edge_bench.settings import Settings
-from edge_bench.timing import EDGE_RUN, Program, time_decoding, time_run
+from edge_bench.timing import EDGE_RUN, time_decoding, time_run
 from edge_runtime.errors import EdgeError
 
 ALL = "all"
@@ -22,7 +22,7 @@ class Workload:
     footage: Callable[[Inputs], Footage]
     options: tuple[str, ...] = ()
     tenth: str | None = None  # the workload that is a tenth of this one
-    program: Program = EDGE_RUN
+    program: str = EDGE_RUN
 
 
 WORKLOADS = {
