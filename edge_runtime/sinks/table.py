@@ -1,19 +1,18 @@
-"""assets.csv"""
+"""assets.csv while a run goes. Reviews and groups join it when the run is published."""
 
-import csv
-import io
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from edge_runtime.files import write_atomically
+from edge_runtime.handover.entries import enter
+from edge_runtime.handover.flight import Flight
 from edge_runtime.handover.names import crop_name, frame_name
+from edge_runtime.handover.rows import ASSET_COLUMNS, asset_row, csv_file, csv_line
+from edge_runtime.handover.settings import Settings
+from edge_runtime.handover.standing import Standing
 from edge_runtime.records import Asset
 
-COLUMNS = (
-    *("asset", "label", "state", "state_score", "severity", "tower", "lat", "lon", "source", "time_s"),
-    *("evidence", "review", "faults", "score", "frame", "evidence_frame"),
-)
 _REWRITE_EVERY_S = 2.0
 
 
@@ -21,48 +20,32 @@ class AssetTable:
     """Rows change while their asset is in view, so the file is replaced whole as the run goes."""
 
     def __init__(self, folder: Path, earlier: Iterable[Asset] = ()) -> None:
-        self._path = folder / "assets.csv"
-        self._rows: dict[int, bytes] = {}
+        """The run's settings must be in its folder by now."""
+        self._path, self._settings = folder / "assets.csv", Settings.load(folder)
+        self._changed = {asset.asset: asset for asset in earlier}
+        self._lines: dict[int, bytes] = {}
         self._due = 0.0
         self._stale = True
-        self.write(earlier)
 
     def write(self, assets: Iterable[Asset]) -> None:
-        for asset in assets:
-            row = _row(asset)
-            self._rows[asset.asset], self._stale = _line(row.get(column) for column in COLUMNS), True
-        if self._stale and time.monotonic() > self._due:
-            self.close()
+        """Call it with none as well, now and then, for the last changes to reach the file."""
+        self._changed.update((asset.asset, asset) for asset in assets)
+        if (self._stale or self._changed) and time.monotonic() > self._due:
+            self._rewrite()
 
-    def close(self) -> None:
-        rows = (self._rows[asset] for asset in sorted(self._rows))
-        # The byte-order mark is what makes Excel read UTF-8.
-        write_atomically(self._path, b"".join(["\ufeff".encode(), _line(COLUMNS), *rows]))
-        self._due, self._stale = time.monotonic() + max(_REWRITE_EVERY_S, len(self._rows) / 5000), False
-
-
-def _row(asset: Asset) -> dict[str, object]:
-    return {
-        "asset": asset.asset,
-        "label": _as_text(asset.label),
-        "state": asset.state,
-        "state_score": asset.state_score,
-        "source": _as_text(asset.source),
-        "time_s": asset.time_s,
-        "evidence": crop_name(asset.asset),
-        "faults": " ".join(asset.faults),
-        "score": asset.score,
-        "frame": asset.frame,
-        "evidence_frame": frame_name(asset.asset) if asset.faults else None,
-    }
-
-
-def _as_text(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def _line(cells: Iterable[object]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerow(cells)
-    return text.getvalue().encode()
+    def _rewrite(self) -> None:
+        found = [
+            Standing(asset, asset, crop_name(number), frame_name(number) if asset.faults else None)
+            for number, asset in self._changed.items()
+        ]
+        for entry in enter(found, self._settings, Flight()):
+            self._lines[entry.asset.asset] = csv_line(asset_row(entry).values())
+        self._changed, self._stale = {}, True
+        self._due = time.monotonic() + max(_REWRITE_EVERY_S, len(self._lines) / 5000)
+        try:
+            write_atomically(
+                self._path, csv_file(ASSET_COLUMNS, map(self._lines.__getitem__, sorted(self._lines)))
+            )
+        except PermissionError:  # Excel locks a file that it has open, and a look must not end the run
+            return
+        self._stale = False

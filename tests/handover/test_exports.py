@@ -1,6 +1,9 @@
 import json
 import zipfile
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 import cv2
@@ -11,12 +14,15 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from edge_runtime.errors import OutputError
+from edge_runtime.frame import BGR_TO_RGB, Picture
 from edge_runtime.handover import pictures, publish
 from edge_runtime.handover.decisions import Answer
 from edge_runtime.handover.names import preview_name
 from edge_runtime.handover.register import read_register
 from edge_runtime.handover.rows import as_text
 from edge_runtime.position import Position
+from edge_runtime.sinks import evidence
+from edge_runtime.sinks import table as running
 from edge_runtime.towers import Tower
 from tests import drawn
 from tests.handover.runs import asset, decide, line_of, table, write_run
@@ -102,17 +108,21 @@ def test_a_run_without_assets_is_published_and_again_gives_the_same_bytes(tmp_pa
     assert (features(tmp_path), table(tmp_path / "towers.csv")[0]["coverage"]) == ([], "not_judged")
 
 
-def test_a_locked_file_does_not_hold_back_the_others(tmp_path, monkeypatch):
+def locked_table():
+    """As on Windows while Excel has it open."""
     replace_file = Path.replace
 
-    def locked(self, target):
+    def refusing(self, target):
         if target.name == "assets.csv":
             raise PermissionError(13, "Permission denied")
         replace_file(self, target)
 
+    return patch.object(Path, "replace", refusing)
+
+
+def test_a_locked_file_does_not_hold_back_the_others(tmp_path):
     write_run(tmp_path, [asset(1, "broken")])
-    monkeypatch.setattr(Path, "replace", locked)
-    with pytest.raises(OutputError, match=r"assets\.csv.*Close"):
+    with locked_table(), pytest.raises(OutputError, match=r"assets\.csv.*Close"):
         publish(tmp_path)
     assert len(features(tmp_path)) == 1
 
@@ -172,13 +182,13 @@ def test_pictures_shrink_to_the_budget_and_every_group_gets_one_first(tmp_path, 
 
 
 def test_a_large_frame_travels_as_its_small_copy(tmp_path):
-    red = np.full((1500, 2000, 3), (255, 0, 0), np.uint8)
-    assert pictures.preview(red, b"light") is None
-    small = pictures.preview(red, bytes(1_000_000))
-    decoded = cv2.imdecode(np.frombuffer(small, np.uint8), cv2.IMREAD_COLOR)
-    assert decoded.shape == (960, 1280, 3) and decoded[0, 0].argmax() == 2
-    (write_run(tmp_path, [asset(1, "broken")]) / preview_name("evidence/00001_frame.jpg")).write_bytes(small)
-    assert album_of(tmp_path).pictures["evidence/00001_frame.jpg"] == small
+    found, names = asset(1, "broken"), ("evidence/00001.jpg", "evidence/00001_frame.jpg")
+    red = np.random.default_rng(0).integers((0, 0, 128), (128, 128, 256), (1200, 1600, 3), np.uint8)
+    evidence.save(write_run(tmp_path, [found]), evidence.prove(found, Picture([red], BGR_TO_RGB)), *names)
+    small = cv2.imdecode(np.frombuffer(album_of(tmp_path).pictures[names[1]], np.uint8), cv2.IMREAD_COLOR)
+    assert (small.shape, small.mean((0, 1)).argmax()) == ((960, 1280, 3), 2)
+    evidence.save(tmp_path, evidence.prove(found, Picture([red[:200, :300]], BGR_TO_RGB)), *names)
+    assert not (tmp_path / preview_name(names[1])).exists()
 
 
 def test_a_picture_that_claims_billions_of_pixels_is_not_decoded(large_jpeg):
@@ -186,3 +196,18 @@ def test_a_picture_that_claims_billions_of_pixels_is_not_decoded(large_jpeg):
     assert pictures.jpeg_size(large_jpeg) == (1000, 500)
     assert pictures.jpeg_size(large_jpeg[:at] + b"\xf0\x00" * 2 + large_jpeg[at + 4 :]) is None
     assert pictures.jpeg_size(large_jpeg[:-50]) is None
+
+
+def test_the_table_of_a_running_inspection_has_the_rows_that_it_will_end_with(tmp_path, monkeypatch):
+    monkeypatch.setattr(running, "time", SimpleNamespace(monotonic=count(1, 10).__next__))
+    assets = [asset(1, "intact", 0), asset(2, "broken", 290)]
+    sink = running.AssetTable(write_run(tmp_path, assets, line_of("A", "007")), earlier=assets[:1])
+    sink.write([asset(2, "unknown")])
+    with locked_table():
+        sink.write(assets[1:])
+    assert table(tmp_path / "assets.csv")[1]["state"] == "unknown"
+    sink.write([])
+    during = table(tmp_path / "assets.csv")
+    publish(tmp_path)
+    assert during == [row | {"group": "", "group_size": ""} for row in table(tmp_path / "assets.csv")]
+    assert (during[1]["tower"], during[1]["severity"]) == ("'007", "medium")
