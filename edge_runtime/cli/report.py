@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
+from edge_runtime.cli.options import SeverityOption, TowerDistanceOption, TowersOption
 from edge_runtime.cli.shell import console, launch, say
 from edge_runtime.handover import Settings, publish
 from edge_runtime.handover.publishing import REPORT
@@ -14,11 +15,9 @@ from edge_runtime.handover.wording import headline, warnings
 
 def report(
     run: Annotated[Path, Argument(help="A folder that edge-run wrote.", metavar="RUN")],
-    towers: Annotated[Path | None, Option(help="A tower list: CSV, KML, KMZ or GeoJSON.")] = None,
-    severity: Annotated[Path | None, Option(help="A CSV table of fault, severity and action.")] = None,
-    tower_distance: Annotated[
-        float | None, Option(help="Metres from the aircraft within which a tower counts.", metavar="METRES")
-    ] = None,
+    towers: TowersOption = None,
+    severity: SeverityOption = None,
+    tower_distance: TowerDistanceOption = None,
 ) -> None:
     """Make a run's report and exports again, also after a crash. What is given stays with the run."""
     read_summary(run)  # nothing is written into a folder that is not a run

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_runtime.frame import BGR_TO_RGB, Image, Picture, Size
+from edge_runtime.frame import Picture, Size
 from edge_runtime.handover.entries import Entry
 from edge_runtime.handover.names import preview_name
 
@@ -17,7 +17,6 @@ BUDGET = 12_000_000  # bytes, which a page stores as 16 MB
 _CROPS_SHARE, _OTHERS_SHARE = 0.5, 0.15  # of it: for defects' crops, and for assets without a defect
 _CROP_SIDES, _FRAME_SIDES = (480, 1600), (800, 1280)  # long sides that a picture is shrunk to: least, most
 _PIXELS_PER_BYTE, _QUALITY = 5, 72  # what that quality gives on aerial photos
-_LARGE_FRAME = 600_000
 _THREADS, _BATCH = 4, 16
 _LARGEST_FILE, _MOST_PIXELS = 256 << 20, 1 << 28
 _REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
@@ -43,8 +42,8 @@ class Album:
         self.damaged: set[str] = set()
         self._folder, self._saved, self._left = folder, saved, BUDGET
         # Every group gets a picture before any gets its second.
-        leaders = {entry.group: entry for entry in reversed(entries) if entry.group}
-        defects = sorted((e for e in entries if e.group), key=lambda e: e.group and leaders[e.group] is not e)
+        leaders = {entry.group: entry for entry in reversed(entries)}
+        defects = sorted((e for e in entries if e.group), key=lambda e: leaders[e.group] is not e)
         frames = [entry.frame for entry in defects if entry.frame]
         self._files = {name: preview_name(name) for name in frames if preview_name(name) in saved}
         self._take([e.crop for e in defects if e.crop], _CROPS_SHARE * BUDGET, _CROP_SIDES)
@@ -87,14 +86,6 @@ class Album:
         return content if len(content) <= share else _shrunk(content, size, share, sides)
 
 
-def preview(rgb: Image, jpeg: bytes) -> bytes | None:
-    """A small copy, if the JPEG of a whole frame is large: decoding that later takes far longer."""
-    if len(jpeg) <= _LARGE_FRAME:
-        return None
-    swapping = Picture([rgb], BGR_TO_RGB)  # the same swap gives BGR
-    return _encoded(swapping.scaled_by(min(_FRAME_SIDES[1] / max(rgb.shape), 1)))
-
-
 def jpeg_size(content: bytes) -> Size | None:
     """None unless it is a whole JPEG, of a size that is safe to decode."""
     at = 2 if content.startswith(b"\xff\xd8") and content.endswith(b"\xff\xd9") else len(content)
@@ -115,8 +106,5 @@ def _shrunk(content: bytes, size: Size, share: float, sides: tuple[int, int]) ->
     if (image := cv2.imdecode(np.frombuffer(content, np.uint8), flags)) is None:
         return None
     small = Picture([image], np.eye(3, 4)).scaled_by(min(side / max(image.shape), 1))
-    return min(_encoded(small), content, key=len)
-
-
-def _encoded(bgr: Image) -> bytes:
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
+    encoded = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
+    return min(encoded, content, key=len)

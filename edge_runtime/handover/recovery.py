@@ -69,9 +69,9 @@ def _read_rows(folder: Path) -> list[_Row]:
 
 
 def _without_boxes(row: _Row) -> Asset:
-    verdict = row.state, row.state_score
+    label, faults = row.label.removeprefix("'"), row.faults.split()
     view = row.source, row.frame, row.time_s, (0.0, 0.0, 0.0, 0.0)
-    return Asset(row.asset, row.label.removeprefix("'"), row.score, *verdict, [], row.faults.split(), *view)
+    return Asset(row.asset, label, row.score, row.state, row.state_score, [], faults, *view)
 
 
 def _last_seen(seen: Sighting, line: FrameResult) -> Asset:

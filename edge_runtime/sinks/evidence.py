@@ -4,16 +4,19 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
 from msgspec.structs import replace
 
 from edge_runtime.files import write_atomically
 from edge_runtime.frame import Image, Picture
-from edge_runtime.handover.names import crop_box
+from edge_runtime.handover.names import crop_box, preview_name
 from edge_runtime.records import Asset
 from edge_runtime.sinks.drawing import draw
 from edge_runtime.sinks.sink import Change, Entry, Proof, Step
 
 FOLDER = "evidence"
+# The report carries a small copy of a large frame. To make it from the JPEG later takes five times as long.
+_LARGE_FRAME_BYTES, _PREVIEW_SIDE = 600_000, 1280
 
 
 def entry_of(step: Step) -> Entry:
@@ -30,20 +33,24 @@ def prove(asset: Asset, picture: Picture) -> Proof:
         return Proof(crop, None)
     whole = picture.scaled(picture.size)
     draw(whole, [replace(asset, asset=0)])  # without a number, which a cluster's worker does not know
-    return Proof(crop, jpeg(whole, 85))
+    if len(frame := jpeg(whole, 85)) <= _LARGE_FRAME_BYTES:
+        return Proof(crop, frame)
+    small = Picture([whole], np.eye(3, 4)).scaled_by(min(_PREVIEW_SIDE / max(picture.size), 1))
+    return Proof(crop, frame, jpeg(small, 72))
 
 
 def save(folder: Path, proof: Proof, crop_name: str, frame_name: str) -> None:
-    write_atomically(folder / crop_name, proof.crop)
-    if proof.frame:
-        write_atomically(folder / frame_name, proof.frame)
-    else:
-        (folder / frame_name).unlink(missing_ok=True)
+    pictures = {crop_name: proof.crop, frame_name: proof.frame, preview_name(frame_name): proof.preview}
+    for name, picture in pictures.items():
+        if picture:
+            write_atomically(folder / name, picture)
+        else:
+            (folder / name).unlink(missing_ok=True)
 
 
 def remove_after(folder: Path, last_asset: int) -> None:
     for path in (folder / FOLDER).glob("*.jpg"):
-        number = path.stem.removesuffix("_frame")
+        number = path.stem.partition("_")[0]
         if number.isdecimal() and int(number) > last_asset:
             path.unlink()
 

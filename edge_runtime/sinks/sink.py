@@ -29,6 +29,7 @@ class Proof:
 
     crop: bytes
     frame: bytes | None  # for a defect
+    preview: bytes | None = None  # of a large frame
 
 
 @dataclass(frozen=True, eq=False)

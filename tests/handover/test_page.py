@@ -71,10 +71,10 @@ def test_the_report_alone_shows_findings_and_their_pictures(page, mailed):
     page.click("text=Not seen (1)")
     assert page.locator("#tower-list tbody td:first-child").all_inner_texts() == ["D"]
 
-    # The line runs north, so the map's top tower is C, and it has only a dismissed finding.
+    # The line runs north, so C is the third of four towers; it has only a dismissed finding.
     chart = page.locator("#chart > canvas")
     size = chart.bounding_box()
-    chart.click(position={"x": size["width"] / 2, "y": 0.13 * size["height"]})
+    chart.click(position={"x": size["width"] / 2, "y": (0.13 + 0.74 / 3) * size["height"]})
     assert (listed(page), page.locator("#dismissed tbody tr").count()) == ([], 1)
 
 

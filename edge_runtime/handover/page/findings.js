@@ -57,7 +57,7 @@ function facts(asset) {
       ? ["Review", el("b", {}, words(review.status)), said,
           el("br"), named(review.by), `, ${review.at}`, review.comment && el("div", {}, el("q", {}, review.comment))]
       : asset.faults.length > 0 && ["Review", "Not reviewed"],
-    tower ? ["Tower", named(tower.name), `, ${Math.round(asset.distance_m)} m from the aircraft`]
+    tower ? ["Tower", el("b", {}, named(tower.name)), ` · ${Math.round(asset.distance_m)} m from the aircraft`]
       : asset.tower_note && ["Tower", asset.tower_note],
     position && ["Aircraft", `${position[0].toFixed(6)}, ${position[1].toFixed(6)}`,
       position[2] !== null && el("div", {}, `${Math.round(position[2])} m above take-off`)],

@@ -60,9 +60,12 @@ function startMap(onTower, onDefect) {
   const onCanvas = ([east, north]) => [width / 2 + (east - centre[0]) * scale, height / 2 - (north - centre[1]) * scale];
   const inSight = ([x, y]) => x > -20 && x < width + 20 && y > -20 && y < height + 20;
 
+  const bounds = (points) => [0, 1].map((axis) =>
+    points.reduce(([low, high], p) => [Math.min(low, p[axis]), Math.max(high, p[axis])], [Infinity, -Infinity]));
+  const span = (points) => Math.max(...bounds(points).map(([low, high]) => high - low));
+
   function fit(points) {
-    const [[west, east], [south, north]] = [0, 1].map((axis) =>
-      points.reduce(([low, high], p) => [Math.min(low, p[axis]), Math.max(high, p[axis])], [Infinity, -Infinity]));
+    const [[west, east], [south, north]] = bounds(points);
     centre = [(west + east) / 2, (south + north) / 2];
     scale = Math.min((0.82 * width) / Math.max(east - west, 100), (0.74 * height) / Math.max(north - south, 100));
     draw();
@@ -177,7 +180,8 @@ function startMap(onTower, onDefect) {
 
   function measure() {
     [width, height] = [canvas.clientWidth || 1150, canvas.clientHeight || 480];
-    centre ? draw() : fit(flown.length ? flown : everything);
+    // The towers that were missed belong in the first view, unless the flight would be lost among them.
+    centre ? draw() : fit(flown.length && span(everything) > 3 * span(flown) ? flown : everything);
   }
   measure();
   addEventListener("resize", measure);
