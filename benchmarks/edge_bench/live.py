@@ -14,7 +14,7 @@ from rich.table import Table
 from typer import Option
 
 from edge_bench.clips import FPS
-from edge_bench.live_clips import LEAD_S, SCENE_S, downlink, surprises
+from edge_bench.live_clips import LEAD_S, SCENE_S, downlink, smaller, surprises
 from edge_bench.live_run import LiveRun
 from edge_bench.live_soak import Clips, Sample, Soak
 from edge_bench.rig import Rig
@@ -43,7 +43,7 @@ def bench(
 
         say("Preparing the clips")
         usual = downlink(video, work, megabits)
-        clips = Clips(usual, *(downlink(video, work, megabits, 720, c) for c in ("libx264", "libx265")))
+        clips = Clips(usual, smaller(usual, "libx264"), smaller(usual, "libx265"))
         rig.serve()
         if not soak:
             cuts = surprises(usual, megabits)

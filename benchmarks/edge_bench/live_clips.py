@@ -13,10 +13,17 @@ LEAD_S, SCENE_S = 3, 2  # of empty view before each defect, and of the defect
 _MOST_SCENES = 5
 
 
-def downlink(video: Path, work: Path, megabits: int, height: int = 1080, codec: str = "libx264") -> Path:
-    path = work / f"{video.stem}-{height}p-{megabits}M-{codec}.mp4"
+def downlink(video: Path, work: Path, megabits: int) -> Path:
+    path = work / f"{video.stem}-{megabits}M.mp4"
     if not path.exists():
-        _code(["-i", video, "-vf", f"fps={FPS},scale=-2:{height}"], codec, megabits, path)
+        _code(["-i", video, "-vf", f"fps={FPS},scale=-2:1080"], "libx264", megabits, path)
+    return path
+
+
+def smaller(clip: Path, codec: str) -> Path:
+    path = clip.with_stem(f"{clip.stem}-720p-{codec}")
+    if not path.exists():
+        _code(["-t", SCENE_S, "-i", clip, "-vf", "scale=-2:720"], codec, 4, path)
     return path
 
 

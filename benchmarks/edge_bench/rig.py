@@ -86,6 +86,7 @@ class Rig:
         rtp = free_port(socket.SOCK_DGRAM) // 2 * 2  # must be even
         reader = {"user": "pilot", "pass": self._password} if self._password else {"user": "any"}
         settings = dict.fromkeys(_OTHER_SERVICES, False) | {
+            "writeQueueSize": 8192,  # packets; the default loses a part of each large key frame
             "rtspTransports": ["tcp", "udp"],
             "rtspAddress": f"{HOST}:{self.port}",
             "rtpAddress": f"{HOST}:{rtp}",

@@ -9,7 +9,7 @@ from typing import Any
 import av
 
 from edge_runtime.live.h264 import FrameNumbers
-from edge_runtime.live.view import DAMAGED, Arrival, View
+from edge_runtime.live.view import DAMAGED, NO_KEY, Arrival, View
 from edge_runtime.processor import cores
 from edge_runtime.sources.decoders import Decoder, HardwareError, Nvdec, Software
 from edge_runtime.sources.gstreamer import Nvv4l2
@@ -101,7 +101,7 @@ class Decoding:
             self._needs_key = False
             self._decode(sent)
         elif self._needs_key or sent.number != self._last_decoded + 1:
-            self._skip("no key frame has come")
+            self._skip(NO_KEY)
         else:
             self._decode(sent)
 

@@ -105,7 +105,7 @@ class FfmpegCamera:
                     hasty = self._address.kind == "udp" and seen_at > began
                     starved_until = max(seen_at, began) + (_UDP_STARVED_S if hasty else _STARVED_S)
                     if fruitless > _STARVED_PACKETS and time.perf_counter() > starved_until:
-                        raise Lost("data arrives, but no key frame that can be decoded")
+                        raise Lost("data arrives, but no whole key frame")
             raise Lost("the stream has ended")
         except TooSlow:
             self._threaded = True

@@ -11,6 +11,7 @@ from edge_runtime.live.repeats import Repeats
 from edge_runtime.records import Blind
 
 DAMAGED = "the stream is damaged"
+NO_KEY = "no key frame has come"
 WRONG_LOGIN = "it refuses the user name or password. Check both"
 _BLIND_S = 1.0
 _FIRST_BLIND_S = 3.0  # to connect, and for a key frame to come
@@ -103,9 +104,9 @@ class View:
                 self._index += frames
 
     def explain(self, reason: str) -> None:
-        """Why pictures have stopped, in case that lasts. The first cause is kept."""
+        """Why pictures have stopped, in case that lasts. The first real cause is kept."""
         with self._changed:
-            if self._reason == _SILENT:
+            if self._reason in (_SILENT, NO_KEY):
                 self._reason = reason
 
     def lose(self, reason: str, earlier_s: float = 0.0) -> None:
