@@ -1,5 +1,6 @@
 """Pictures and videos made on the spot, so that most tests need no real data."""
 
+import functools
 import json
 from fractions import Fraction
 
@@ -51,10 +52,15 @@ FAULTY, SOUND = ((130, 110), (560, 230), 50), ((740, 120), (790, 440), 46)
 
 def tower(shift=0):
     """RGB, with one string that has lost a cap and one that is intact, moved right by up to 64 px."""
+    return _wide_tower()[:, 64 - shift : 1024 - shift].copy()
+
+
+@functools.cache
+def _wide_tower():
     image = ground(1024, 540)
     for (start, end, width), missing in ((FAULTY, 7), (SOUND, None)):
         draw_string(image, np.add(start, [64, 0]), np.add(end, [64, 0]), width, missing)
-    return image[:, 64 - shift : 1024 - shift].copy()
+    return image
 
 
 def write_video(path, images, codec="libx264", pix_fmt="yuv420p", colours=("itu601", "MPEG"), **settings):

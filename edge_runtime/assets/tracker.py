@@ -1,6 +1,7 @@
 """Gives each physical object one asset number, however the camera moves."""
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 
@@ -27,6 +28,12 @@ class Tracker:
         self.tracks: list[Track] = []
         self._matcher, self._numbers = matcher, numbers
         self._now = Moment(0, 0.0, (1, 1))
+
+    def fork(self) -> "Tracker":
+        """A copy to carry forward, which leaves this one where it is."""
+        twin = copy(self)
+        twin.tracks = [copy(track) for track in self.tracks]
+        return twin
 
     def carry(self, frame: Frame, motion: Motion) -> None:
         for track in self.tracks:

@@ -27,6 +27,9 @@ class Call(Protocol):
     def result(self) -> Answer:
         """Blocks until the call has finished."""
 
+    def done(self) -> bool:
+        """Whether `result` is known not to block."""
+
 
 @dataclass(frozen=True)
 class Choice:

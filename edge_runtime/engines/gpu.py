@@ -22,6 +22,9 @@ class _Call:
             self._answer = Answer(*self._replay.finish(self._slot))
         return self._answer
 
+    def done(self) -> bool:
+        return self._answer is not None
+
 
 class GpuEngine(Engine):
     """It owns its network, and exists only if that gives the bundle's reference outputs."""

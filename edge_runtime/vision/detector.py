@@ -39,6 +39,10 @@ class Pending:
         """The upright picture at the whole view's scale."""
         return self.passes[0].canvas.upright
 
+    @property
+    def done(self) -> bool:
+        return all(item.call.done() for item in self.passes)
+
     def wait(self) -> float:
         """Gives the seconds that the engine took."""
         return sum(item.call.result().seconds for item in self.passes)

@@ -1,5 +1,10 @@
 """The real pipeline round a detector of red blocks, so that every error is the tracker's."""
 
+import dataclasses
+import functools
+import threading
+import time
+
 import cv2
 import numpy as np
 import pytest
@@ -31,8 +36,11 @@ class RedBlocks:
         }
 
 
+fields = functools.cache(ground)
+
+
 def view(x, y, seed=0, blocks=BLOCKS):
-    image = ground(1280, 720, seed)[y : y + 360, x : x + 640, ::-1].copy()
+    image = fields(1280, 720, seed)[y : y + 360, x : x + 640, ::-1].copy()
     for x0, y0, x1, y1 in blocks:
         cv2.rectangle(image, (x0 - x, y0 - y), (x1 - x - 1, y1 - y - 1), (0, 0, 255), -1)
     return image
@@ -128,3 +136,36 @@ def test_a_flicker_is_no_asset():
 def test_the_detector_runs_ten_times_a_second(fps):
     results = follow([view(320, 180)] * int(2 * fps), fps)
     assert sum(result.detected for result in results) == min(20, len(results))
+
+
+def test_a_cameras_frames_get_results_while_a_sweep_runs_and_the_same_assets():
+    def run(live):
+        go, detector = threading.Event(), detector_of(zooms=(1.2,))
+        submit, calls = detector.engine.submit, []
+
+        def held_tiles(canvas, origin):
+            calls.append(canvas.size)
+            if live and canvas.size != calls[0] and len(calls) > 10:
+                detector.engine._threads.submit(go.wait, 30)
+            return submit(canvas, origin)
+
+        detector.engine.submit = held_tiles
+        views = [view(300 + i, 200, blocks=BLOCKS[: 2 + (i >= 30)]) for i in range(40)]
+        frames = Feed(views, "auto", None, 30, False).frames(False)
+        arriving = (dataclasses.replace(f, arrived_at=time.perf_counter() if live else None) for f in frames)
+        pipeline = Pipeline(detector, lambda *_: [], 0.35, 10, False, Stopwatch(), Latencies())
+        results, found = [], []
+        for step in pipeline.run(arriving, 0):
+            results.append(step.result)
+            found += [finding.asset for finding in step.findings]
+            if step.frame.index == 32:
+                results.append(go.is_set() or pipeline.detector.engine._threads._work_queue.qsize() > 0)
+                go.set()
+        return results, found
+
+    (stored, expected), (live, found) = run(False), run(True)
+    assert live.pop(33) is True  # the tiles of frame 30 were still waiting
+    assert found == expected and len({asset.asset for asset in found}) == 3
+    for got, wanted in zip(live, stored[:33] + stored[34:], strict=True):
+        boxes = [np.array([item.box for item in result.objects]) for result in (got, wanted)]
+        assert boxes[0] == pytest.approx(boxes[1], abs=3)
