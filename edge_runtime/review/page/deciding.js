@@ -9,7 +9,11 @@ export const events = { onItems() {}, onState() {}, onNote() {} };
 
 export const link = new Link(
   (changes, isWhole) => {
-    if (isWhole || changes.items.length || changes.gone.length) events.onItems(absorb(changes, isWhole));
+    const cameOrWent = absorb(changes, isWhole);
+    // An addition that is still unnumbered when all is saved has been joined to an object that the machine followed.
+    const joined = link.waiting.length ? [] : [...items.values()].filter((item) => !item.asset.asset);
+    for (const { key } of joined) items.delete(key);
+    if (isWhole || cameOrWent || joined.length || changes.items.length) events.onItems(cameOrWent || joined.length > 0);
   },
   (message) => events.onNote(`Not saved: ${message}`),
   () => events.onState(),

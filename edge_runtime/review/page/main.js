@@ -53,7 +53,7 @@ const general = [
 // While nothing can be saved, nothing can be decided: it would be work lost.
 function answers() {
   if (link.failure) return [];
-  if (drawing.isActive) return [...drawing.verdicts, ...(drawing.wantsPlace ? [] : namings), undoing];
+  if (drawing.isActive) return drawing.wantsPlace ? [...drawing.verdicts, undoing] : namings;
   if (mode === footage) return [{ ...boxing, label: frameInSight() ? "Box something that was missed" : "No picture yet", style: "chief" }, undoing];
   const [confirm, reject, remove] = queue.verdicts;
   return confirm ? [confirm, reject, ...namings, remove, undoing] : [undoing];
@@ -115,7 +115,8 @@ function draw() {
   [$("only").checked, $("only-label").textContent] = [mode.only, mode.onlyLabel];
   if ($("search").value !== mode.search) $("search").value = mode.search;
   [$("groups").hidden, $("slider").hidden] = [mode !== queue, true];
-  mode.draw(draw);
+  $("advice").hidden = mode !== footage;
+  mode.draw(() => (drawing.stop(), draw()));
   list.show(mode.rows, mode.current, (row) => mode.cells(row), (row) => (drawing.stop(), mode.choose(row), draw()));
   const isDone = mode === queue && queue.rows.length && !queue.rows.some(isOpen);
   const done = open.length ? "Everything in this list is reviewed." : "Everything is reviewed. Press S to look through the footage for what was missed.";
@@ -157,7 +158,7 @@ $("help-button").onclick = ({ currentTarget }) => (currentTarget.blur(), showHel
 $("help").onclick = () => $("help").close();
 let failed = false;
 Object.assign(events, {
-  onItems: (cameOrWent) => (cameOrWent && queue.filter(), draw()),
+  onItems: (cameOrWent) => (cameOrWent && queue.filter(true), draw()),
   onState: () => (failed === (failed = Boolean(link.failure)) ? drawState() : draw()),
   onNote: (text) => ($("last").textContent = text),
 });

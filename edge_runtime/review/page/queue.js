@@ -10,7 +10,7 @@ const { GROUPS, NO_OBJECT, answerOf, groupOf, isOpen, items, nameOf, titleOf, to
 const REOPENED = "This run found a fault that was not reviewed.";
 
 const classOf = (item) => (item.exists ? toneOf(item.asset) : "absent");
-const percent = (score) => `${Math.round(100 * score)}%`;
+const percent = (score) => `${Math.min(Math.round(100 * score), 99)}%`;
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
 
 export class Queue {
@@ -29,14 +29,15 @@ export class Queue {
   }
 
   // Rows keep their places as they are decided, until a filter changes.
-  filter() {
+  filter(keepsRows = false) {
+    const kept = new Set(keepsRows ? this.rows : []);
     const passes = (item) =>
       (!this.#group || groupOf(item) === this.#group) &&
       (!this.only || isOpen(item)) &&
       (!this.search || findings.matches(item, this.search));
     const index = this.rows.indexOf(this.current);
     const isGone = this.current && !items.has(this.current.key);
-    this.rows = findings.ordered([...items.values()].filter(passes));
+    this.rows = findings.ordered([...items.values()].filter((item) => kept.has(item) || passes(item)));
     if (this.rows.includes(this.current)) return;
     this.choose((isGone && this.rows[index]) || this.rows.find(isOpen) || this.rows[0]);
   }
@@ -155,7 +156,7 @@ export class Queue {
     const chips = Object.entries({ "": "All", ...GROUPS }).map(([group, label]) =>
       choice(group === this.#group, () => (this.#show(group), redraw()), `${label} `, make("span", "quiet", counts[group] ?? 0)),
     );
-    $("groups").replaceChildren(...chips);
+    $("groups").replaceChildren(...chips, make("kbd", "", "G"));
     const item = this.current;
     $("about").hidden = $("comment").hidden = !item;
     if (!item) {

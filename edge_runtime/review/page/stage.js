@@ -1,5 +1,6 @@
 // The large picture and the inset: what they should show, and the loading of it.
 
+import { around, cutTo, middle, sides } from "./boxes.js";
 import { $, say, words } from "./dom.js";
 import { titleOf, toneOf, viewOf, viewsIn } from "./findings.js";
 import { evidence, original, preview, result, whenFree } from "./pictures.js";
@@ -7,6 +8,8 @@ import { Viewer } from "./viewer.js";
 
 export const viewer = new Viewer($("picture"));
 const inset = new Viewer($("inset"));
+const loupes = [...$("loupes").querySelectorAll("canvas")].map((canvas) => new Viewer(canvas));
+const MOST_CAPTIONS = 8;
 const LINGER_MS = 150; // before a finding's frame is decoded, as most are passed sooner or never need it
 
 // `scene` holds what has arrived so far for one finding or one frame. What comes for an older one is dropped.
@@ -57,6 +60,7 @@ export function showFrame(source, frame, onShown) {
 
 function show(own, keepsView) {
   const region = [0, 0, ...own.size];
+  drawLoupes([]);
   if (!keepsView || String(region) !== String(viewer.limit)) viewer.fit(region);
   [viewer.layers, viewer.marks] = [[{ image: own.whole, region }], []];
   viewer.draw();
@@ -96,25 +100,42 @@ export function toggleWhole() {
   redraw();
 }
 
-function marksOf(views, captioned) {
+function marksOf(views) {
   return views.flatMap(({ item, box, defects }) => {
-    const isChief = !scene.item || item === scene.item;
+    const isChief = item === scene.item;
     const tone = item.exists ? toneOf(item.asset) : "quiet";
-    const caption = captioned && `${titleOf(item)}${item.exists ? "" : " (rejected)"}`;
+    const isNamed = scene.isWhole && (isChief || defects.length > 0 || views.length <= MOST_CAPTIONS);
+    const caption = isNamed && `${titleOf(item)}${item.exists ? "" : " (rejected)"}`;
     const faults = defects.map((defect) => ({ ...defect, tone: "defect", weight: 2.5 }));
     if (!scene.isWhole) for (const fault of faults) fault.caption = words(fault.kind);
-    return [{ box, tone, weight: isChief && scene.isWhole ? 2 : 1, caption }, ...faults];
+    return [{ box, tone, weight: scene.isWhole ? 1.5 + isChief : 1, caption }, ...faults];
   });
 }
 
-export function redraw() {
+// Each fault, enlarged beside the crop: most can then be judged without a key being pressed.
+function drawLoupes(defects) {
+  $("loupes").hidden = !defects.length;
+  if (!defects.length) return;
+  const [width, height] = sides(closeRegion());
+  $("stage").classList.toggle("tall", height > 0.8 * width);
+  loupes.forEach((loupe, index) => (loupe.canvas.parentNode.hidden = index >= defects.length));
+  for (const [index, { box }] of defects.slice(0, loupes.length).entries()) {
+    const reach = 2.2 * Math.max(...sides(box));
+    const marks = [{ box, tone: "defect", weight: 1 }];
+    Object.assign(loupes[index], { layers: viewer.layers, marks, showMarks: viewer.showMarks });
+    loupes[index].fit(cutTo(around(middle(box), [reach, reach]), closeRegion()));
+  }
+}
+
+function redraw() {
   const { item, crop, whole, size, lacksCrop, absence, isStale } = scene;
   if (isStale) return;
   const frame = whole && size ? [{ image: whole, region: [0, 0, ...size] }] : [];
   const close = crop ? [{ image: crop, region: closeRegion() }] : [];
   const views = viewsInSight();
   viewer.layers = scene.isWhole || lacksCrop ? [...frame, ...close] : close;
-  viewer.marks = scene.isWhole ? marksOf(views, true) : marksOf(item ? [viewOf(item)] : [], false);
+  viewer.marks = marksOf(scene.isWhole ? views : item ? [viewOf(item)] : []);
+  drawLoupes(item && !scene.isWhole ? item.asset.defects : []);
   viewer.draw();
   viewer.onMove();
   say($("absent"), !viewer.layers.length && (!item || lacksCrop) ? absence : "");

@@ -140,10 +140,12 @@ export class Viewer {
       if (!caption) continue;
       const [x, y] = place(box, 1.5 * weight);
       const line = y < 17 && y > -17 ? Math.max(y, 0) : y - 17;
+      const length = pen.measureText(caption).width + 8;
+      const start = x < canvas.clientWidth ? Math.min(x, canvas.clientWidth - length) : x;
       pen.fillStyle = colour;
-      pen.fillRect(x, line, pen.measureText(caption).width + 8, 17);
+      pen.fillRect(start, line, length, 17);
       pen.fillStyle = "#000";
-      pen.fillText(caption, x + 4, line + 13);
+      pen.fillText(caption, start + 4, line + 13);
     }
     if (this.box) {
       pen.setLineDash([7, 4]);
