@@ -64,7 +64,7 @@ class Desk:
 
     def __init__(self, folder: Path, places: Sequence[Path] = ()) -> None:
         self.folder, self._places = folder, places
-        self.lock = threading.RLock()
+        self.lock, self._saving = threading.RLock(), threading.Lock()
         self._stamps: dict[str, object] = {}
         self.standings: list[Standing] = []
         self.refresh()
@@ -159,14 +159,8 @@ class Desk:
         if not machine:
             return view
         defects = [d for s in result.objects if s.asset == machine.asset for d in moved_into(s, machine)]
-        return replace(
-            machine,
-            defects=defects,
-            frame=view.frame,
-            time_s=view.time_s,
-            box=view.box,
-            position=view.position,
-        )
+        said = Answer(machine.label, machine.state, machine.faults, defects)
+        return replace(answered(view, said), asset=machine.asset, score=machine.score)
 
     def keep_evidence(self, decision: Decision) -> None:
         """Cut from the source; or, if that is gone, copied from the pictures that the person was shown."""
@@ -175,19 +169,25 @@ class Desk:
         if not is_kept(decision) or source is None or inside(self.folder, crop):
             return
         asset = replace(answered(decision.seen, decision.answer), source=source)
-        with suppress(SourceError, RunError):
-            return save(self.folder, prove(asset, self.picture(source, asset.frame)), crop, whole)
+        with self._saving:
+            try:
+                save(self.folder, prove(asset, self.picture(source, asset.frame)), crop, whole)
+            except (SourceError, RunError):
+                self._copy_evidence(asset, crop, whole)
+
+    def _copy_evidence(self, asset: Asset, crop: str, whole: str) -> None:
         shown = [(a, (crop_name(a.asset), frame_name(a.asset))) for a in self.run.assets]
-        shown += [(answered(d.seen, d.answer), evidence_names(d)) for d in self.decisions]
+        shown += [
+            (replace(answered(d.seen, d.answer), source=asset.source), evidence_names(d))
+            for d in self.decisions
+            if self.overlay.source_of(d) == asset.source
+        ]
         for other, names in shown:
-            if (other.frame, other.box) == (asset.frame, asset.box) and other.source in (
-                source,
-                decision.seen.source,
-            ):
-                marked_alike = asset.faults and other.defects == asset.defects
-                for name, copy in zip(names, (crop, whole) if marked_alike else (crop,), strict=False):
+            if view_of(other) == view_of(asset):
+                is_marked_alike = asset.faults and other.defects == asset.defects
+                for name, copy in zip(names, (crop, whole) if is_marked_alike else (crop,), strict=False):
                     if path := inside(self.folder, name):
-                        write_atomically(self.folder / copy, path.read_bytes(), sync=False)
+                        write_atomically(self.folder / copy, path.read_bytes())
 
 
 def _stamp(path: Path) -> object:

@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 _REMEDY = "Start edge-review with --source and the file, or a folder that holds it."
 
 
+@cache
+def _fingerprint(path: Path, _size: int, _changed_ns: int) -> str:
+    """Read again if it has changed: the next card in the reader has other files under the same names."""
+    return fingerprint(path)
+
+
 class Footage:
     """`places` are files and folders to look in. One picture is decoded at a time."""
 
@@ -27,14 +33,13 @@ class Footage:
             if not place.exists():
                 raise SourceError(f"{place} does not exist. Check the path given to --source.")
         self._inputs, self._places = {item.source: item for item in inputs}, places
-        self._found: dict[str, Path] = {}
-        self._fingerprint, self._photo = cache(fingerprint), lru_cache(2)(read_photo)
+        self._photo = lru_cache(2)(read_photo)
         self._reel: tuple[Path, Reel] | None = None
         self._lock = threading.Lock()
 
     def picture(self, result: FrameResult) -> Picture:
         with self._lock:
-            path = self._found[result.source] = self._found.get(result.source) or self._find(result.source)
+            path = self._find(result.source)
             item = self._inputs.get(result.source)
             is_photo = item.photo if item else path.suffix.lower() in PHOTO_SUFFIXES
             picture = self._photo(path) if is_photo else self._reel_of(path).picture(result.time_s)
@@ -55,7 +60,11 @@ class Footage:
         if item and item.fingerprint:
             for path in self._candidates(Path(item.path)):
                 with suppress(OSError, SourceError):
-                    if path.is_file() and self._fingerprint(path) == item.fingerprint:
+                    if (
+                        path.is_file()
+                        and _fingerprint(path, path.stat().st_size, path.stat().st_mtime_ns)
+                        == item.fingerprint
+                    ):
                         return path
             raise SourceError(f"{source} is no longer at {item.path}, or has been changed. {_REMEDY}")
         # An older run knows only the name.
