@@ -33,8 +33,9 @@ class Changes(Struct, frozen=True):
 
 def key_of(standing: Standing) -> str:
     asset = standing.asset
-    view = asset.source, asset.frame, *(round(10 * side) for side in asset.box)
-    return str(asset.asset) if standing.machine else " ".join(map(str, view))
+    if standing.machine:
+        return str(asset.asset)
+    return " ".join([asset.source, str(asset.frame), *(str(round(10 * side)) for side in asset.box)])
 
 
 class Listing:
