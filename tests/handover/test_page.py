@@ -30,7 +30,9 @@ def mailed(tmp_path_factory):
 
 
 def listed(page):
-    return page.eval_on_selector_all(".finding", "rows => rows.map(row => +row.id.split('-')[1])")
+    return page.eval_on_selector_all(
+        "[id^=asset-]:is(.finding, figure)", "rows => rows.map(row => +row.id.split('-')[1])"
+    )
 
 
 def test_the_report_alone_shows_findings_and_their_pictures(page, mailed):
@@ -80,17 +82,17 @@ def test_the_report_alone_shows_findings_and_their_pictures(page, mailed):
 
 def test_a_long_report_is_built_in_parts_and_printed_whole(page, tmp_path, monkeypatch):
     monkeypatch.setattr(pictures, "BUDGET", 20_000)
-    publish(write_run(tmp_path, [asset(number, "broken") for number in range(1, 31)]))
+    publish(write_run(tmp_path, [asset(number, "broken") for number in range(1, 46)]))
     page.goto((tmp_path / "report.html").as_uri())
-    assert len(listed(page)) == 20
+    assert len(listed(page)) == 40
     assert "no positions" in page.inner_text("#map")
     page.evaluate(
         "addEventListener('beforeprint', () => window.printed = document.querySelectorAll('.finding').length)"
     )
     page.pdf(page_ranges="1")
-    assert (page.evaluate("window.printed"), len(listed(page))) == (30, 20)
+    assert (page.evaluate("window.printed"), len(listed(page))) == (45, 40)
 
     page.click("#defect-list .more")
-    page.click("#asset-30 .shot")  # past the budget, so it comes from the folder
-    assert page.get_attribute("dialog img", "src") == "evidence/00030_frame.jpg"
+    page.click("#asset-45 .shot")  # past the budget, so it comes from the folder
+    assert page.get_attribute("dialog img", "src") == "evidence/00045_frame.jpg"
     assert page.evaluate(SHOWN_WIDTH) == SIZE[0]

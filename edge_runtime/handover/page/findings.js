@@ -101,16 +101,25 @@ byId("viewer").addEventListener("keydown", ({ key }) => {
   if (key === "ArrowLeft" || key === "ArrowRight") viewer.step(key === "ArrowLeft" ? -1 : 1);
 });
 
+function shot(asset, assets, className, isCloseUp = false) {
+  const onclick = () => viewer.open(assets, asset, !isCloseUp);
+  return el("button", { className, onclick, title: isCloseUp ? "Enlarge" : "Show the whole frame" },
+    isCloseUp ? closeUp(asset) : marked(asset));
+}
+
 function findingRow(asset, assets) {
-  const shot = (picture, whole, className) =>
-    el("button", { className, title: whole ? "Show the whole frame" : "Enlarge", onclick: () => viewer.open(assets, asset, whole) }, picture);
   const hasMark = asset.crop && asset.marks.length > 0;
   const details = facts(asset);
   if (asset.frame) {
     details.append(el("dt"), el("dd", { className: "screen-only" }, link("Whole frame", () => viewer.open(assets, asset))));
   }
   return el("div", { className: "finding", id: `asset-${asset.asset}` },
-    shot(marked(asset), true, hasMark ? "shot" : "shot wide"), hasMark && shot(closeUp(asset), false, "shot"), details);
+    shot(asset, assets, hasMark ? "shot" : "shot wide"), hasMark && shot(asset, assets, "shot", true), details);
+}
+
+function thumbnail(asset, assets) {
+  return el("figure", { id: `asset-${asset.asset}` }, shot(asset, assets, "shot"),
+    el("figcaption", {}, el("b", {}, `Asset ${asset.asset}`), asset.score && ` · ${percent(asset.score)}`, el("br"), named(view(asset))));
 }
 
 function groupCard(asset) {
@@ -126,11 +135,15 @@ function groupCard(asset) {
     views > 1 && el("p", { className: "aside" }, `${views} findings of this fault at this tower. ${strings}`));
 }
 
+/** A group's surest finding is shown in full, and so is any that has more to say than that one. */
 function defectCards(shown, all) {
   const list = el("div");
+  let others;
   shown.forEach((asset, i) => {
-    if (asset.group !== shown[i - 1]?.group) list.append(groupCard(asset));
-    list.lastChild.append(findingRow(asset, all));
+    const leads = asset.group !== shown[i - 1]?.group;
+    if (leads) list.appendChild(groupCard(asset)).append((others = el("div", { className: "others" })));
+    if (leads || asset.review || asset.faults.length > 1) others.before(findingRow(asset, all));
+    else others.append(thumbnail(asset, all));
   });
   return list;
 }

@@ -178,11 +178,14 @@ function startMap(onTower, onDefect) {
   ];
   byId("legend").append(...present(keys).map(([name, label]) => el("span", {}, symbol(name), label)));
 
-  function measure() {
-    [width, height] = [canvas.clientWidth || 1150, canvas.clientHeight || 480];
-    // The towers that were missed belong in the first view, unless the flight would be lost among them.
-    centre ? draw() : fit(flown.length && span(everything) > 3 * span(flown) ? flown : everything);
+  function resize(newWidth) {
+    scale *= newWidth / width;
+    [width, height] = [newWidth, (newWidth * canvas.clientHeight) / canvas.clientWidth];
+    draw();
   }
-  measure();
-  addEventListener("resize", measure);
+  [width, height] = [canvas.clientWidth || 1150, canvas.clientHeight || 480];
+  // The towers that were missed belong in the first view, unless the flight would be lost among them.
+  fit(flown.length && span(everything) > 3 * span(flown) ? flown : everything);
+  addEventListener("beforeprint", () => resize(700)); // the width of paper, so that names stay legible
+  for (const event of ["resize", "afterprint"]) addEventListener(event, () => canvas.clientWidth && resize(canvas.clientWidth));
 }

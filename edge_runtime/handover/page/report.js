@@ -9,7 +9,7 @@ const strings = data.assets.filter((asset) => asset.state);
 const statuses = tally(data.towers, (tower) => tower.status);
 const stateTone = (asset) => (asset.faults.length ? "defects" : { intact: "no_defect", unknown: "not_judged" }[asset.state] ?? "not_seen");
 
-function tile(number, caption, parts, remark) {
+function tile(number, caption, parts, ...remarks) {
   const shown = parts.filter(([, n]) => n);
   const share = ([, n, tone]) => {
     const bar = el("i", { tone });
@@ -20,7 +20,7 @@ function tile(number, caption, parts, remark) {
     el("p", {}, el("strong", {}, number), caption),
     el("div", { className: "shares" }, ...shown.map(share)),
     el("ul", {}, ...shown.map(([name, n, tone]) => el("li", {}, dot(tone), name, el("b", {}, numbers.format(n))))),
-    remark && el("p", { className: "aside" }, remark));
+    el("p", { className: "aside" }, ...remarks));
 }
 
 function showOverview() {
@@ -30,20 +30,22 @@ function showOverview() {
   const states = tally(strings, stateTone);
   const reviewed = defects.filter((asset) => asset.review && asset.review.status !== "reopened").length;
   const others = data.assets.filter((asset) => !asset.state && asset.kind !== "no_object").length;
+  const groups = new Set(defects.map((asset) => asset.group)).size;
   const seen = data.towers.length - (statuses.get("not_seen") ?? 0);
   byId("tiles").append(
     tile(numbers.format(defects.length), defects.length === 1 ? "defect finding" : "defect findings",
       data.levels.map((level) => [level[0].toUpperCase() + level.slice(1), levels.get(level), levelTone(level)]),
+      groups < defects.length && `In ${count(groups, "group")} by tower and fault. `,
       defects.length > 0 && `${reviewed ? numbers.format(reviewed) : "None"} reviewed by a person.`),
     tile(numbers.format(strings.length), strings.length === 1 ? "insulator" : "insulators",
       [["With a defect", "defects"], [words("unknown"), "not_judged"], [words("intact"), "no_defect"]].map(([name, tone]) => [name, states.get(tone), tone]),
-      others > 0 && `Also ${count(others, "fitting")}, counted but not judged.`),
+      "Each photo or pass counts its own. ", others > 0 && `Also ${count(others, "fitting")}, not judged.`),
     data.towers.length
       ? tile(numbers.format(seen), `of ${count(data.towers.length, "tower")} seen`, data.coverage.map((status) => [words(status), statuses.get(status), status]))
       : tile("No", "tower list", [], "With one, this report ties each finding to its tower and shows which towers were missed."));
 }
 
-const showDefects = paged(byId("defect-list"), 20, defectCards);
+const showDefects = paged(byId("defect-list"), 40, defectCards);
 const showAssets = paged(byId("asset-list"), 25, (shown, all) => shown.length > 0 && table(
   ["#Asset", "Finding", "Severity", "Tower", "#Confidence", "Review", "Seen in"],
   shown.map((asset) => [
