@@ -13,7 +13,7 @@ import av
 from rich.table import Table
 from typer import Option
 
-from edge_bench.clips import FPS
+from edge_bench.encoding import FPS
 from edge_bench.live_clips import LEAD_S, SCENE_S, downlink, smaller, surprises
 from edge_bench.live_run import LiveRun
 from edge_bench.live_soak import Clips, Sample, Soak

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge_bench.clips import FPS
+from edge_bench.encoding import FPS
 from edge_runtime import inspect
 from edge_runtime.errors import EdgeError
 

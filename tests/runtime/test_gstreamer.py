@@ -72,7 +72,7 @@ def test_a_cut_file_gives_the_same_frames_and_complaint(tmp_path):
     "chain",
     [
         "no_such_element",
-        "avdec_{codec} ! videoconvert ! videoflip method=vertical-flip",
+        "avdec_{codec} ! videoconvert ! videoflip video-direction=vert",
         "avdec_{codec} ! identity error-after=20 ! videoconvert",
         "avdec_{codec} ! identity eos-after=20 ! videoconvert",
     ],
