@@ -1,7 +1,7 @@
 """A frame, kept as the decoder gave it. Only the parts that are looked at get converted to RGB."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import cv2
@@ -37,6 +37,7 @@ class Picture:
     planes: Sequence[NDArray[Any]]
     to_rgb: NDArray[np.float64]  # [3, 4] affine, on 8-bit values
     bits: int = 8
+    _halves: dict[tuple[int, int], NDArray[Any]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def size(self) -> Size:
@@ -46,7 +47,17 @@ class Picture:
         return self
 
     def scaled(self, size: Size) -> Image:
-        return self._rgb([cv2.resize(halved(plane, size), size) for plane in self.planes])
+        return self._rgb([_resized(self._reduced(index, size), size) for index in range(len(self.planes))])
+
+    def _reduced(self, index: int, size: Size) -> NDArray[Any]:
+        """A plane, as `halved` gives it. Each half is kept, as a sweep asks for several sizes."""
+        plane, depth = self.planes[index], 0
+        while _can_halve(plane, size):
+            depth += 1
+            if (index, depth) not in self._halves:
+                self._halves[index, depth] = _half(plane)
+            plane = self._halves[index, depth]
+        return plane
 
     def scaled_by(self, scale: float) -> Image:
         width, height = self.size
@@ -105,9 +116,21 @@ class Picture:
 
 def halved(plane: NDArray[Any], size: Size) -> NDArray[Any]:
     """Averages 2x2 blocks while that stays above `size`: as clean as INTER_AREA, and several times faster."""
-    while plane.shape[1] >= 2 * size[0] and plane.shape[0] >= 2 * size[1]:
-        plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2))
+    while _can_halve(plane, size):
+        plane = _half(plane)
     return plane
+
+
+def _resized(plane: NDArray[Any], size: Size) -> NDArray[Any]:
+    return plane if plane.shape[1::-1] == size else cv2.resize(plane, size)
+
+
+def _can_halve(plane: NDArray[Any], size: Size) -> bool:
+    return bool(plane.shape[1] >= 2 * size[0] and plane.shape[0] >= 2 * size[1])
+
+
+def _half(plane: NDArray[Any]) -> NDArray[Any]:
+    return cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2))
 
 
 @dataclass(frozen=True, eq=False)

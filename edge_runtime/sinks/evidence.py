@@ -1,5 +1,6 @@
 """evidence/: each asset's best crop, untouched; and for a defect the whole frame, marked."""
 
+import math
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from edge_runtime.sinks.drawing import draw
 from edge_runtime.sinks.sink import Change, Entry, Proof, Step
 
 FOLDER = "evidence"
+_LONG_SIDE = 4096  # of the whole frame, which only shows where the crop lies
 # The report carries a small copy of a large frame. To make it from the JPEG later takes five times as long.
 _LARGE_FRAME_BYTES, _PREVIEW_SIDE = 600_000, 1280
 
@@ -31,8 +33,9 @@ def prove(asset: Asset, picture: Picture) -> Proof:
     crop = jpeg(picture.crop(crop_box(asset.box)), 92)
     if not asset.faults:
         return Proof(crop, None)
-    whole = picture.scaled(picture.size)
-    draw(whole, [replace(asset, asset=0)])  # without a number, which a cluster's worker does not know
+    scale = 0.5 ** max(math.ceil(math.log2(max(picture.size) / _LONG_SIDE)), 0)
+    whole = picture.scaled_by(scale)
+    draw(whole, [replace(asset, asset=0)], scale)  # without a number, which a cluster's worker does not know
     if len(frame := jpeg(whole, 85)) <= _LARGE_FRAME_BYTES:
         return Proof(crop, frame)
     small = Picture([whole], np.eye(3, 4)).scaled_by(min(_PREVIEW_SIDE / max(picture.size), 1))

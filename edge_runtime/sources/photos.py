@@ -7,9 +7,11 @@ import numpy as np
 
 from edge_runtime.errors import SourceError
 from edge_runtime.frame import BGR_TO_RGB, Picture
+from edge_runtime.telemetry.exif import is_turned
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".mpo", ".png", ".tif", ".tiff", ".bmp", ".webp"})
 _LARGEST_BYTES = 1 << 30
+_LARGE_JPEG_BYTES = 3 << 20  # from here on, leaving it in YUV planes saves nearly half the time
 _START, _SCAN, _END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"  # JPEG markers
 
 
@@ -29,10 +31,14 @@ def photo_bytes(path: Path) -> bytes:
 
 
 def decode_photo(content: bytes, path: Path) -> Picture:
+    is_cut = is_cut_jpeg(content)
+    if len(content) > _LARGE_JPEG_BYTES and content.startswith(_START) and not (is_cut or is_turned(content)):
+        from edge_runtime.sources.planes import jpeg_planes
+
+        if picture := jpeg_planes(content):
+            return picture
     try:
-        pixels = (
-            None if is_cut_jpeg(content) else cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
-        )
+        pixels = None if is_cut else cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:  # empty, or more pixels than OpenCV allows
         pixels = None
     if pixels is None:
@@ -48,4 +54,4 @@ def is_cut_jpeg(content: bytes) -> bool:
     while content[at : at + 1] == b"\xff" and content[at : at + 2] != _SCAN:
         is_padding = content[at + 1 : at + 2] == b"\xff"
         at += 1 if is_padding else 2 + int.from_bytes(content[at + 2 : at + 4], "big")
-    return content.find(_END, at) < 0
+    return content.rfind(_END, at) < 0

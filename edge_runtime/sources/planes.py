@@ -30,7 +30,11 @@ class Orientation:
     @classmethod
     def of(cls, frame: av.VideoFrame) -> "Orientation":
         """Read this sparingly: a frame whose side data was read is freed only by the garbage collector."""
-        matrix: Any = frame.side_data.get("DISPLAYMATRIX")
+        try:
+            matrix: Any = frame.side_data.get("DISPLAYMATRIX")
+        except ValueError:  # PyAV lists none if one is new to it, such as a motion JPEG's EXIF
+            turns = round(frame.rotation / 90) % 4  # anticlockwise
+            return cls(turns % 2 == 1, turns in (2, 3), turns in (1, 2))
         if matrix is None:
             return cls()
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # x' = ax + cy, y' = bx + dy
@@ -55,6 +59,20 @@ def to_picture(frame: av.VideoFrame, orientation: Orientation) -> Picture:
         for p in frame.planes
     ]
     return Picture([orientation.apply(plane) for plane in planes], colours_of(frame), bits)
+
+
+def jpeg_planes(content: bytes) -> Picture | None:
+    """As it is stored. None unless it is a sound colour JPEG of the usual kind."""
+    codec = av.CodecContext.create("mjpeg", "r")
+    codec.options = {"err_detect": "explode", "max_pixels": str(1 << 30)}
+    try:
+        frames = codec.decode(av.Packet(content))
+    except av.FFmpegError:
+        return None
+    frame = frames[0] if frames else None
+    if not isinstance(frame, av.VideoFrame) or not _PLANAR_YUV.fullmatch(frame.format.name):
+        return None
+    return to_picture(frame, Orientation())
 
 
 def colours_of(frame: av.VideoFrame) -> NDArray[np.float64]:

@@ -46,6 +46,11 @@ def photo_clock_s(content: bytes) -> float | None:
     return clock.seconds if clock else None
 
 
+def is_turned(content: bytes) -> bool:
+    """Whether its pixels are stored on their side or mirrored."""
+    return _numbers(_tags(content, "Orientation"), "Image Orientation") not in ([], [1])
+
+
 class _Rationed(io.BytesIO):
     """Damaged counts could keep ExifRead busy for minutes. A real header takes a few thousand reads."""
 

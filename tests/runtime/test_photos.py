@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from edge_runtime import inspect
 from edge_runtime.errors import SourceError
-from edge_runtime.sources.photos import is_cut_jpeg, read_photo
+from edge_runtime.sources.feed import Feed
+from edge_runtime.sources.photos import decode_photo, is_cut_jpeg, read_photo
 from tests.drawn import ground, write_photo
 
 
@@ -67,3 +68,34 @@ def test_a_jpeg_is_cut_wherever_it_ends_early_whatever_its_thumbnail_or_trailer(
     whole = plain[:2] + b"\xff\xe1" + (len(plain) + 2).to_bytes(2, "big") + plain + plain[2:]
     assert not is_cut_jpeg(whole + trailer)
     assert is_cut_jpeg(whole[: int(len(whole) * share)])
+
+
+def with_orientation(jpeg, orientation):
+    exif = b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0%c\0\0\0\0\0\0" % orientation
+    return jpeg[:2] + b"\xff\xe1" + (len(exif) + 2).to_bytes(2, "big") + exif + jpeg[2:]
+
+
+@pytest.mark.parametrize(("orientation", "grey", "planes"), [(1, False, 3), (6, False, 1), (1, True, 1)])
+def test_a_large_jpeg_kept_in_planes_shows_the_same(monkeypatch, orientation, grey, planes):
+    pytest.importorskip("av", reason="needs PyAV")
+    image = ground(321, 181)
+    content = with_orientation(
+        cv2.imencode(".jpg", image[..., 0] if grey else image)[1].tobytes(), orientation
+    )
+    usual = decode_photo(content, "a.jpg")
+    monkeypatch.setattr("edge_runtime.sources.photos._LARGE_JPEG_BYTES", 0)
+    large = decode_photo(content, "a.jpg")
+    assert (large.size, len(large.planes)) == (usual.size, planes)
+    assert cv2.absdiff(large.scaled(large.size), usual.scaled(usual.size)).mean() < 1
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6, 8])
+def test_motion_jpeg_with_exif_is_upright(tmp_path, orientation):
+    pytest.importorskip("av", reason="needs PyAV")
+    image = ground(64, 48)
+    image[:20, :20] = 255
+    content = with_orientation(cv2.imencode(".jpg", image)[1].tobytes(), orientation)
+    (tmp_path / "a.mjpeg").write_bytes(content * 5)
+    picture = next(Feed(tmp_path / "a.mjpeg", "video", None, 30, False).frames(False)).picture
+    photo = decode_photo(content, "a.jpg")
+    assert cv2.absdiff(picture.scaled(picture.size), photo.scaled(photo.size)).mean() < 2
