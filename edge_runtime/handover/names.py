@@ -26,8 +26,8 @@ def crop_box(box: Box) -> Box:
 
 def crop_region(box: Box, frame_size: Size) -> tuple[int, int, int, int]:
     """The xyxy pixels that the crop then holds: cut to the frame, and widened to multiples of 4."""
-    left, top, right, bottom = crop_box(box)
     width, height = frame_size
-    x0, y0 = int(min(max(left, 0), width - 1)) // 4 * 4, int(min(max(top, 0), height - 1)) // 4 * 4
+    left, top, right, bottom = (min(max(v, 0), side) for v, side in zip(crop_box(box), frame_size * 2, strict=True))
+    x0, y0 = int(min(left, width - 1)) // 4 * 4, int(min(top, height - 1)) // 4 * 4
     x1, y1 = max(int(right + 4) // 4 * 4, x0 + 4), max(int(bottom + 4) // 4 * 4, y0 + 4)
     return x0, y0, min(x1, width), min(y1, height)

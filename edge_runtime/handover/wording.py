@@ -50,7 +50,7 @@ def _tower_warnings(register: Register) -> list[str]:
     towers, flight = register.settings.towers, register.run.flight
     if towers is None:
         return []
-    if not flight.track:
+    if not flight.track and not any(entry.asset.position for entry in register.entries):
         return ["The input carries no positions, so no finding is tied to a tower and none counts as seen."]
     if not any(covered.visited for covered in register.coverage):
         swapped = towers.look_swapped(*flight.points().T)
