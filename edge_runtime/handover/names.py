@@ -27,7 +27,9 @@ def crop_box(box: Box) -> Box:
 def crop_region(box: Box, frame_size: Size) -> tuple[int, int, int, int]:
     """The xyxy pixels that the crop then holds: cut to the frame, and widened to multiples of 4."""
     width, height = frame_size
-    left, top, right, bottom = (min(max(v, 0), side) for v, side in zip(crop_box(box), frame_size * 2, strict=True))
+    left, top, right, bottom = (
+        min(max(v, 0), side) for v, side in zip(crop_box(box), frame_size * 2, strict=True)
+    )
     x0, y0 = int(min(left, width - 1)) // 4 * 4, int(min(top, height - 1)) // 4 * 4
     x1, y1 = max(int(right + 4) // 4 * 4, x0 + 4), max(int(bottom + 4) // 4 * 4, y0 + 4)
     return x0, y0, min(x1, width), min(y1, height)
