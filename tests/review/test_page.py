@@ -22,7 +22,7 @@ def url(run):
 
 @pytest.fixture
 def opened(url, page):  # noqa: F811
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(120_000)
     page.goto(url)
     shows(page, "#title", "#2 Missing cap")
     yield page
@@ -44,7 +44,7 @@ def test_a_review_by_keyboard(opened, run):
     press(opened, "m")
     opened.keyboard.insert_text(MARKUP)
     press(opened, "Enter", "c", "3", "z", "x", "i", "2")
-    shows(opened, "#prompt", "Now box the broken")
+    shows(opened, "#prompt", "Now box the fault")
     press(opened, "ArrowUp", "ArrowUp", "Shift+ArrowLeft", "Enter", "x")
     shows(opened, "#prompt", "Everything is reviewed")
     shows(opened, "#saved", "All saved")

@@ -13,7 +13,8 @@ export const link = new Link(
     // An addition that is still unnumbered when all is saved has been joined to an object that the machine followed.
     const joined = link.waiting.length ? [] : [...items.values()].filter((item) => !item.asset.asset);
     for (const { key } of joined) items.delete(key);
-    if (isWhole || cameOrWent || joined.length || changes.items.length) events.onItems(cameOrWent || joined.length > 0);
+    if (isWhole || cameOrWent || joined.length || changes.items.length)
+      events.onItems(cameOrWent || joined.length > 0);
   },
   (message) => events.onNote(`Not saved: ${message}`),
   () => events.onState(),
@@ -30,9 +31,15 @@ export function decide({ item, source, frame, box }, answer, comment = item.comm
   history.push({ id, item, before });
   const moved = frame === item.asset.frame ? {} : { crop: null, region: null, marked_frame: null };
   const asset = { ...item.asset, ...answer, label: answer.label ?? item.asset.label, source, frame, box };
-  const review = { status: statusOf(item, answer), reviewer: run.reviewer, at: new Date().toISOString(), comment };
+  const review = {
+    status: statusOf(item, answer),
+    reviewer: run.reviewer,
+    at: new Date().toISOString(),
+    comment,
+  };
   items.set(item.key, Object.assign(item, moved, review, { asset, exists: answer.label !== null }));
-  events.onNote(`${titleOf(item)}: ${item.status}.`);
+  const became = item.status === "confirmed" || !before ? item.status : `now ${nameOf(answer)}`;
+  events.onNote(`${titleOf(before ?? item)}: ${became}.`);
   if (!before) events.onItems(true);
 }
 

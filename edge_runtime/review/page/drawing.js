@@ -1,5 +1,6 @@
 // Drawing a box, and saying what is in it.
 
+import { holds, middle } from "./boxes.js";
 import { decide } from "./deciding.js";
 import { words } from "./dom.js";
 import { isFault, newItem, relabelled, subjectOf, titleOf, viewOf, withFault } from "./findings.js";
@@ -23,7 +24,7 @@ export class Drawing {
   }
 
   start() {
-    if (frameInSight()) viewer.startBox();
+    if (frameInSight()) viewer.startBox(this.#wanted?.view.box);
   }
 
   askForPlace(view, kind, then) {
@@ -42,15 +43,22 @@ export class Drawing {
     return subjectOf(this.#box, viewsInSight(), this.preferred());
   }
 
+  get #isAstray() {
+    return viewer.box && !holds(this.#wanted.view.box, middle(viewer.box));
+  }
+
   get prompt() {
     if (this.#wanted) {
-      const fault = words(this.#wanted.kind);
-      return viewer.box ? `Enter saves this box as the ${fault}.` : `Saved. Now box the ${fault}, with the mouse or the arrow keys. Enter goes on without.`;
+      if (this.#isAstray) return "Put the box on the string.";
+      if (viewer.box) return "Enter saves this box.";
+      return `Marked as ${words(this.#wanted.kind)}. Now box the fault, with the mouse or the arrow keys.`;
     }
     if (!viewer.box) return "";
     const { same, host } = this.#subject;
     if (same) return `This is ${titleOf(same.item)}. Press the key of what it should be.`;
-    return host ? `Press a fault's key to add it to ${titleOf(host.item)}, or another key for a new object.` : "What is in the box? Press its key.";
+    return host
+      ? `Press a fault's key to add it to ${titleOf(host.item)}, or another key for a new object.`
+      : "What is in the box? Press its key.";
   }
 
   name(name) {
@@ -83,13 +91,19 @@ export class Drawing {
     const act = (key, event) => this.#nudge(key, event);
     return [
       { keys: arrows, hint: ["Arrows"], label: "Move", help: "Move the box", act },
-      { keys: arrows.map((key) => `Shift ${key}`), hint: ["Shift Arrows"], label: "Resize", help: "Resize it", act },
+      {
+        keys: arrows.map((key) => `Shift ${key}`),
+        hint: ["Shift Arrows"],
+        label: "Resize",
+        help: "Resize it",
+        act,
+      },
       { keys: ["Escape"], label: this.#wanted ? "No box" : "Cancel", act: () => this.#finish(false) },
     ];
   }
 
   get verdicts() {
-    if (!this.#wanted) return [];
+    if (!this.#wanted || this.#isAstray) return [];
     const label = viewer.box ? "Save the box" : "Go on without a box";
     return [{ keys: ["Enter", "C"], label, style: "chief", act: () => this.#finish(true) }];
   }

@@ -33,7 +33,10 @@ export function matches(item, text) {
   const { asset, tower, status, comment, reviewer } = item;
   const all = [titleOf(item), asset.label, ...asset.faults, asset.source, tower, status, comment, reviewer];
   const known = all.join(" ").toLowerCase();
-  return text.toLowerCase().split(/\s+/).every((word) => known.includes(word));
+  return text
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => known.includes(word));
 }
 
 // Says whether any finding came or went.
@@ -80,7 +83,13 @@ export function viewsIn({ source, frame, objects }) {
   const tracked = objects.flatMap(({ asset, box, defects }) => {
     const item = items.get(String(asset));
     if (!item || here.includes(item)) return [];
-    return { item, source, frame, box, defects: defects.filter(({ kind }) => item.asset.faults.includes(kind)) };
+    return {
+      item,
+      source,
+      frame,
+      box,
+      defects: defects.filter(({ kind }) => item.asset.faults.includes(kind)),
+    };
   });
   return [...here.map(viewOf), ...tracked];
 }
@@ -89,7 +98,8 @@ export function viewsIn({ source, frame, objects }) {
 export function subjectOf(box, views, preferred) {
   const [same] = views.toSorted((a, b) => overlap(box, b.box) - overlap(box, a.box));
   if (same && overlap(box, same.box) >= 0.6) return { same };
-  const isHost = ({ item, box: string }) => item.asset.state && holds(string, middle(box)) && area(box) < area(string);
+  const isHost = ({ item, box: string }) =>
+    item.asset.state && holds(string, middle(box)) && area(box) < area(string);
   const hosts = views.filter(isHost).sort((a, b) => area(a.box) - area(b.box));
   return { host: hosts.find((view) => view.item === preferred) ?? hosts[0] };
 }

@@ -29,7 +29,8 @@ export class Footage {
 
   #count() {
     this.#counts.clear();
-    for (const { asset } of items.values()) this.#counts.set(asset.source, (this.#counts.get(asset.source) ?? 0) + 1);
+    for (const { asset } of items.values())
+      this.#counts.set(asset.source, (this.#counts.get(asset.source) ?? 0) + 1);
   }
 
   filter() {
@@ -64,8 +65,18 @@ export class Footage {
       { keys: ["ArrowLeft"], label: "Back", help: "The frame or photo before", act: () => this.#step(-1) },
       { keys: ["ArrowRight"], label: "Next", help: "The next frame or photo", act: () => this.#step(1) },
       { keys: [".", ","], hint: [",", "."], label: "10 frames", act: (key) => this.#step(stride[key]) },
-      { keys: ["PageUp", "PageDown"], hint: ["PgUp", "PgDn"], help: "100 frames", act: (key) => this.#step(stride[key]) },
-      { keys: ["ArrowDown", "ArrowUp"], hint: ["ArrowUp", "ArrowDown"], label: "File", act: (key) => this.#turn(key === "ArrowUp" ? -1 : 1) },
+      {
+        keys: ["PageUp", "PageDown"],
+        hint: ["PgUp", "PgDn"],
+        help: "100 frames",
+        act: (key) => this.#step(stride[key]),
+      },
+      {
+        keys: ["ArrowDown", "ArrowUp"],
+        hint: ["ArrowUp", "ArrowDown"],
+        label: "File",
+        act: (key) => this.#turn(key === "ArrowUp" ? -1 : 1),
+      },
     ];
   }
 
@@ -74,7 +85,11 @@ export class Footage {
     return [
       make("span", "", name.split("/").at(-1)),
       make("span", count ? "quiet" : "unknown", count ? `${count} found` : "none found"),
-      make("span", "", [last > first ? `${last - first + 1} frames` : "Photo", ...name.split("/").slice(0, -1)].join(" · ")),
+      make(
+        "span",
+        "",
+        [last > first ? `${last - first + 1} frames` : "Photo", ...name.split("/").slice(0, -1)].join(" · "),
+      ),
     ];
   }
 

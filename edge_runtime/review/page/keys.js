@@ -13,7 +13,15 @@ export function keyOf(event) {
   return event.shiftKey && key in ARROWS ? `Shift ${key}` : key;
 }
 
-const cap = (key) => make("kbd", "", key.split(" ").map((part) => SIGNS[part] ?? part).join(" "));
+const cap = (key) =>
+  make(
+    "kbd",
+    "",
+    key
+      .split(" ")
+      .map((part) => SIGNS[part] ?? part)
+      .join(" "),
+  );
 
 export function buttonFor({ keys, label, act, style, hint }, done) {
   const press = () => (act(keys[0], {}), done());

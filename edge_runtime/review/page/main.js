@@ -30,9 +30,20 @@ const namings = [
 }));
 
 const undoing = { keys: ["Z", "Backspace"], label: "Undo", help: "Undo your last decision", act: undoLast };
-const boxing = { keys: ["B"], label: "Box", help: "Box a missed object or fault; or drag with the mouse", act: () => drawing.start() };
+const boxing = {
+  keys: ["B"],
+  label: "Box",
+  help: "Box a missed object or fault; or drag with the mouse",
+  act: () => drawing.start(),
+};
 const looks = [
-  { keys: ["+", "="], hint: ["+"], label: "In", help: "Zoom in; or turn the wheel", act: () => viewer.zoomBy(1.5) },
+  {
+    keys: ["+", "="],
+    hint: ["+"],
+    label: "In",
+    help: "Zoom in; or turn the wheel",
+    act: () => viewer.zoomBy(1.5),
+  },
   { keys: ["-"], label: "Out", help: "Zoom out", act: () => viewer.zoomBy(1 / 1.5) },
   { keys: ["0"], help: "Fit the picture", act: () => viewer.fit() },
   {
@@ -41,7 +52,12 @@ const looks = [
     help: "Move the picture; or drag with the right button",
     act: (key) => viewer.pan(ARROWS[key.replace("Shift ", "")]),
   },
-  { keys: ["H"], label: "Marks", help: "Hide or show the marks", act: () => (viewer.showMarks = !viewer.showMarks) },
+  {
+    keys: ["H"],
+    label: "Marks",
+    help: "Hide or show the marks",
+    act: () => (viewer.showMarks = !viewer.showMarks),
+  },
 ];
 const general = [
   { keys: ["S"], help: "Findings or footage", act: () => switchTo(mode === queue ? footage : queue) },
@@ -54,7 +70,15 @@ const general = [
 function answers() {
   if (link.failure) return [];
   if (drawing.isActive) return drawing.wantsPlace ? [...drawing.verdicts, undoing] : namings;
-  if (mode === footage) return [{ ...boxing, label: frameInSight() ? "Box something that was missed" : "No picture yet", style: "chief" }, undoing];
+  if (mode === footage)
+    return [
+      {
+        ...boxing,
+        label: frameInSight() ? "Box something that was missed" : "No picture yet",
+        style: "chief",
+      },
+      undoing,
+    ];
   const [confirm, reject, remove] = queue.verdicts;
   return confirm ? [confirm, reject, ...namings, remove, undoing] : [undoing];
 }
@@ -96,7 +120,12 @@ function showHelp() {
 function drawState() {
   const { waiting, failure, trouble } = link;
   const unsaved = waiting.length ? `${waiting.length} decision(s) are NOT saved. ` : "";
-  say($("trouble"), failure ? unsaved + failure : trouble && `Your decisions are saved, but the exports are behind: ${trouble}`);
+  say(
+    $("trouble"),
+    failure
+      ? unsaved + failure
+      : trouble && `Your decisions are saved, but the exports are behind: ${trouble}`,
+  );
   $("saved").textContent = failure ? (unsaved ? "Not saved" : "") : waiting.length ? "Saving…" : "All saved";
   $("saved").className = failure ? "defect" : waiting.length ? "quiet" : "intact";
   $("answers").inert = Boolean(failure);
@@ -117,12 +146,23 @@ function draw() {
   [$("groups").hidden, $("slider").hidden] = [mode !== queue, true];
   $("advice").hidden = mode !== footage;
   mode.draw(() => (drawing.stop(), draw()));
-  list.show(mode.rows, mode.current, (row) => mode.cells(row), (row) => (drawing.stop(), mode.choose(row), draw()));
+  list.show(
+    mode.rows,
+    mode.current,
+    (row) => mode.cells(row),
+    (row) => (drawing.stop(), mode.choose(row), draw()),
+  );
   const isDone = mode === queue && queue.rows.length && !queue.rows.some(isOpen);
-  const done = open.length ? "Everything in this list is reviewed." : "Everything is reviewed. Press S to look through the footage for what was missed.";
+  const done = open.length
+    ? "Everything in this list is reviewed."
+    : "Everything is reviewed. Press S to look through the footage for what was missed.";
   say($("prompt"), drawing.prompt || (isDone ? done : ""));
   $("answers").replaceChildren(...answers().map((command) => buttonFor(command, draw)));
-  $("tools").replaceChildren(...tools().filter(({ label }) => label).map((command) => buttonFor(command, draw)));
+  $("tools").replaceChildren(
+    ...tools()
+      .filter(({ label }) => label)
+      .map((command) => buttonFor(command, draw)),
+  );
   drawState();
 }
 

@@ -21,7 +21,9 @@ const bitmap = async (path, query) => createImageBitmap(await (await ask(path, q
 
 // The region tells a new crop from an old one of the same name, while a run is still going.
 export const evidence = remembering(12, (name, _region) => bitmap(name));
-export const preview = remembering(6, (source, frame) => bitmap("frame", { source, frame, side: PREVIEW_PX }));
+export const preview = remembering(6, (source, frame) =>
+  bitmap("frame", { source, frame, side: PREVIEW_PX }),
+);
 export const original = remembering(1, (source, frame) => bitmap("frame", { source, frame }));
 export const result = remembering(50, (source, frame) => read("result", { source, frame }));
 

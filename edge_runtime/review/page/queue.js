@@ -83,7 +83,8 @@ export class Queue {
   // On a finding that is still open, a comment waits for the decision.
   saveComment() {
     const item = this.current;
-    if (item && !isOpen(item) && this.comment !== item.comment) decide(viewOf(item), answerOf(item), this.comment);
+    if (item && !isOpen(item) && this.comment !== item.comment)
+      decide(viewOf(item), answerOf(item), this.comment);
   }
 
   name(name) {
@@ -129,10 +130,25 @@ export class Queue {
     return [
       { keys: ["ArrowUp", "ArrowLeft", "K"], label: "Back", act: () => this.step(-1) },
       { keys: ["ArrowDown", "ArrowRight", "J"], label: "Skip", act: () => this.step(1) },
-      { keys: ["F", " "], hint: ["F"], label: stage.isWhole() ? "Crop" : "Whole frame", help: "Crop or whole frame", act: stage.toggleWhole },
+      {
+        keys: ["F", " "],
+        hint: ["F"],
+        label: stage.isWhole() ? "Crop" : "Whole frame",
+        help: "Crop or whole frame",
+        act: stage.toggleWhole,
+      },
       { keys: ["D"], label: "Fault", help: "Zoom to each fault in turn", act: showFault },
-      { keys: ["G"], help: "Show the next group", act: () => this.#show(groups[(groups.indexOf(this.#group) + 1) % groups.length]) },
-      { keys: Object.keys(stride), hint: ["PgUp", "PgDn"], help: "Ten back or on; Home and End too", act: (key) => this.step(stride[key]) },
+      {
+        keys: ["G"],
+        help: "Show the next group",
+        act: () => this.#show(groups[(groups.indexOf(this.#group) + 1) % groups.length]),
+      },
+      {
+        keys: Object.keys(stride),
+        hint: ["PgUp", "PgDn"],
+        help: "Ten back or on; Home and End too",
+        act: (key) => this.step(stride[key]),
+      },
       { keys: ["M"], help: "Comment", act: () => $("comment").focus() },
     ];
   }
@@ -143,9 +159,10 @@ export class Queue {
   }
 
   cells(item) {
+    const status = item.status === "rejected" && item.exists ? "defect rejected" : item.status;
     return [
       make("span", classOf(item), titleOf(item)),
-      make("span", item.status === "reopened" ? "unknown" : "", isOpen(item) ? item.status : `✓ ${item.status}`),
+      make("span", item.status === "reopened" ? "unknown" : "", isOpen(item) ? status : `✓ ${status}`),
       make("span", "", [item.tower, item.asset.source].filter(Boolean).join(" · ")),
     ];
   }
@@ -154,20 +171,31 @@ export class Queue {
     const counts = { "": items.size };
     for (const item of items.values()) counts[groupOf(item)] = (counts[groupOf(item)] ?? 0) + 1;
     const chips = Object.entries({ "": "All", ...GROUPS }).map(([group, label]) =>
-      choice(group === this.#group, () => (this.#show(group), redraw()), `${label} `, make("span", "quiet", counts[group] ?? 0)),
+      choice(
+        group === this.#group,
+        () => (this.#show(group), redraw()),
+        `${label} `,
+        make("span", "quiet", counts[group] ?? 0),
+      ),
     );
     $("groups").replaceChildren(...chips, make("kbd", "", "G"));
     const item = this.current;
     $("about").hidden = $("comment").hidden = !item;
     if (!item) {
       $("title").textContent = $("place").textContent = "";
-      return stage.showNothing(items.size ? "No finding passes these filters." : "This run found nothing. Press S to look through its footage.");
+      return stage.showNothing(
+        items.size
+          ? "No finding passes these filters."
+          : "This run found nothing. Press S to look through its footage.",
+      );
     }
     if (this.#commented !== item) [this.#commented, $("comment").value] = [item, item.comment];
     const { asset } = item;
     [$("title").textContent, $("title").className] = [titleOf(item), classOf(item)];
     $("place").textContent = asset.frame ? `${asset.source} · ${clock(asset.time_s)}` : asset.source;
-    $("facts").replaceChildren(...factsOf(item).flatMap(([name, text]) => [make("dt", "", name), make("dd", "", text)]));
+    $("facts").replaceChildren(
+      ...factsOf(item).flatMap(([name, text]) => [make("dt", "", name), make("dd", "", text)]),
+    );
     stage.showFinding(item);
     for (const next of this.#ahead().slice(0, 3)) if (next.crop) evidence(next.crop, next.region);
   }

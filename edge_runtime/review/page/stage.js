@@ -15,7 +15,13 @@ const LINGER_MS = 150; // before a finding's frame is decoded, as most are passe
 // `scene` holds what has arrived so far for one finding or one frame. What comes for an older one is dropped.
 let scene = {};
 
-export const frameInSight = () => (viewer.layers.length && !scene.isStale ? scene.result : undefined);
+// The frame that a box would be drawn on, if any.
+export function frameInSight() {
+  const { item, size, isStale } = scene;
+  if (item) return size && { ...item.asset, width: size[0], height: size[1] };
+  return !isStale && viewer.layers.length ? scene.result : undefined;
+}
+
 export const isWhole = () => scene.isWhole;
 
 export function viewsInSight() {
@@ -35,8 +41,14 @@ export function showFinding(item) {
   viewer.fit(closeRegion());
   redraw();
   const cropped = item.crop ? evidence(item.crop, item.region) : Promise.reject();
-  cropped.then((crop) => arrive(own, { crop }), () => arrive(own, { lacksCrop: true }));
-  result(source, frame).then((found) => arrive(own, { result: found }), () => {});
+  cropped.then(
+    (crop) => arrive(own, { crop }),
+    () => arrive(own, { lacksCrop: true }),
+  );
+  result(source, frame).then(
+    (found) => arrive(own, { result: found }),
+    () => {},
+  );
   setTimeout(() => scene === own && whenFree(() => loadFrame(own)), LINGER_MS);
 }
 
@@ -86,7 +98,10 @@ viewer.onMove = () => {
   const isCoarse = own.whole && own.size && own.whole.width < own.size[0];
   if (!isCoarse || own.isSharp || !((own.isWhole && viewer.isZoomed) || own.lacksCrop)) return;
   own.isSharp = true;
-  original(own.source, own.frame).then((whole) => arrive(own, { whole }), () => {});
+  original(own.source, own.frame).then(
+    (whole) => arrive(own, { whole }),
+    () => {},
+  );
 };
 
 function closeRegion() {

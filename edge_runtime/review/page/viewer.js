@@ -33,8 +33,12 @@ export class Viewer {
     return this.#zoom > 1;
   }
 
+  get #span() {
+    return [this.canvas.clientWidth, this.canvas.clientHeight].map((side) => side / this.scale || 0); // 0 if hidden
+  }
+
   get #window() {
-    return around(this.#centre, [this.canvas.clientWidth / this.scale, this.canvas.clientHeight / this.scale]);
+    return around(this.#centre, this.#span);
   }
 
   fit(limit = this.limit) {
@@ -60,14 +64,19 @@ export class Viewer {
   }
 
   #moveTo(point) {
-    const half = sides(this.#window).map((side, i) => Math.min(side, sides(this.limit)[i]) / 2);
-    this.#centre = point.map((value, i) => clamp(value, this.limit[i] + half[i], this.limit[i + 2] - half[i]));
+    const half = this.#span.map((side, i) => Math.min(side, sides(this.limit)[i]) / 2);
+    this.#centre = point.map((value, i) =>
+      clamp(value, this.limit[i] + half[i], this.limit[i + 2] - half[i]),
+    );
     this.draw();
     this.onMove?.();
   }
 
-  startBox() {
-    this.box = cutTo(around(this.#centre, [120 / this.scale, 120 / this.scale]), this.limit);
+  // In the middle of what can be seen of `within`.
+  startBox(within = this.limit) {
+    const room = cutTo(this.#window, cutTo(within, this.limit));
+    const side = Math.max(Math.min(120 / this.scale, ...sides(within)), 3);
+    this.box = cutTo(around(middle(room), [side, side]), this.limit);
   }
 
   // `step` is in screen pixels. The view follows the box.
@@ -76,17 +85,22 @@ export class Viewer {
       clamp(side + (resize ? (2 * step[i]) / this.scale : 0), 3, sides(this.limit)[i]),
     );
     const centre = middle(this.box).map((value, i) =>
-      clamp(value + (resize ? 0 : step[i] / this.scale), this.limit[i] + size[i] / 2, this.limit[i + 2] - size[i] / 2),
+      clamp(
+        value + (resize ? 0 : step[i] / this.scale),
+        this.limit[i] + size[i] / 2,
+        this.limit[i + 2] - size[i] / 2,
+      ),
     );
     this.box = around(centre, size);
-    const reach = sides(this.#window).map((side) => side * 0.35);
+    const reach = this.#span.map((side) => side * 0.35);
     this.#moveTo(this.#centre.map((value, i) => clamp(value, centre[i] - reach[i], centre[i] + reach[i])));
   }
 
   // The left button draws, the others drag the picture, and the wheel zooms.
   takeMouse(mayDraw, onBox) {
     const { canvas } = this;
-    const at = (event) => [event.offsetX, event.offsetY].map((value, i) => this.#window[i] + value / this.scale);
+    const at = (event) =>
+      [event.offsetX, event.offsetY].map((value, i) => this.#window[i] + value / this.scale);
     let start = null;
     let isDrawing = false;
     canvas.oncontextmenu = (event) => event.preventDefault();
@@ -125,7 +139,10 @@ export class Viewer {
       ...sides(box).map((side) => side * scale + 2 * outset),
     ];
     const outline = (box, colour, weight) => {
-      for (const [style, width] of [["#000a", weight + 2], [colour, weight]]) {
+      for (const [style, width] of [
+        ["#000a", weight + 2],
+        [colour, weight],
+      ]) {
         [pen.strokeStyle, pen.lineWidth] = [style, width];
         pen.strokeRect(...place(box, weight)); // outside, so that the line hides nothing of a small fault
       }
