@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -124,9 +125,10 @@ class Inspection(Iterator[FrameResult]):
     """The results of a run as they come. Use it in a `with` block if you may leave the loop early."""
 
     def __init__(self, run: Run, feed: Feed | LiveFeed, stop: threading.Event, opened: ExitStack) -> None:
-        self._run, self._feed, self._stop, self._opened = run, feed, stop, opened
-        # The loop refers to the run and not to this object, so dropping this object closes the run.
+        self._run, self._feed, self._stop = run, feed, stop
         self._results = _results(run, opened)
+        # Also when this object is dropped, or the program exits.
+        self._close = weakref.finalize(self, _close, self._results, opened)
 
     def __next__(self) -> FrameResult:
         return next(self._results)
@@ -145,8 +147,7 @@ class Inspection(Iterator[FrameResult]):
 
     def close(self) -> None:
         """Stops the run and completes its files."""
-        self._results.close()
-        self._opened.close()
+        self._close()
 
     @property
     def assets(self) -> list[Asset]:
@@ -169,3 +170,8 @@ class Inspection(Iterator[FrameResult]):
 def _results(run: Run, opened: ExitStack) -> Generator[FrameResult, None, None]:
     with opened:
         yield from run.results()
+
+
+def _close(results: Generator[FrameResult, None, None], opened: ExitStack) -> None:
+    results.close()
+    opened.close()

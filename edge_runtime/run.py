@@ -10,6 +10,7 @@ from pathlib import Path
 from edge_runtime.files import new_run_folder
 from edge_runtime.handover import Settings, publish
 from edge_runtime.handover.carry import carry_reviews
+from edge_runtime.handover.wording import tower_warnings
 from edge_runtime.live.feed import LiveFeed
 from edge_runtime.records import FrameResult
 from edge_runtime.sinks.disk import RECORDS, REPORT, Disk, FlightDisk
@@ -62,16 +63,16 @@ class Run:
         self._reading: list[str] | None = None
 
     def results(self) -> Generator[FrameResult, None, None]:
-        tally, is_live = self.tally, isinstance(self._feed, LiveFeed)
+        tally, read_out = self.tally, False
         tally.start()
         try:
             with ExitStack() as running:
                 running.enter_context(closing(tally.meter)).start()
                 yield from self._follow(running)
-            tally.ended = True
+            tally.ended = read_out = True
         except (GeneratorExit, KeyboardInterrupt, InterruptedError) as stop:
-            tally.ended = is_live  # a camera has no other end
-            if not is_live:
+            tally.ended = isinstance(self._feed, LiveFeed)  # a camera has no other end
+            if not tally.ended:
                 tally.stopped(_STOPPED)
             if not isinstance(stop, InterruptedError):
                 raise
@@ -82,6 +83,8 @@ class Run:
             tally.tick()
             if self.journal and self._output:
                 with closing(self.journal):
+                    if read_out:
+                        tally.detector_fps = self._work.detector_fps()
                     self._hand_over(self.journal, self._output)
 
     def _follow(self, running: ExitStack) -> Generator[FrameResult, None, None]:
@@ -132,8 +135,6 @@ class Run:
 
     def _hand_over(self, journal: Journal, output: Output) -> None:
         tally = self.tally
-        if tally.ended:
-            tally.detector_fps = self._work.detector_fps()
         with self._disk.writing(RECORDS, journal.folder):
             journal.write_summary(tally.summary())
             # A last file that failed may have been on a card that was pulled, so it is tried again.
@@ -143,4 +144,5 @@ class Run:
             try:
                 carry_reviews(journal.folder, output.reviews)
             finally:
-                publish(journal.folder)
+                for warning in tower_warnings(publish(journal.folder)):
+                    _log.warning("%s", warning)

@@ -6,9 +6,9 @@ from pathlib import Path
 from rich.console import Group
 from rich.table import Table
 
-from edge_runtime import claims
 from edge_runtime.cli.shell import console, say
 from edge_runtime.handover.publishing import REPORT
+from edge_runtime.handover.wording import speeds
 from edge_runtime.records import Summary
 from edge_runtime.states import FAULTS, STATES
 
@@ -48,17 +48,8 @@ def _tables(summary: Summary) -> Group:
 
     speed = _table("Speed", "FPS")
     speed.add_column("Machine")
-    here = f"{summary.device}, {summary.backend} {summary.precision}"
-    speed.add_row(f"This run, whole job ({summary.frames} frames)", f"{summary.fps:.1f}", here, style="bold")
-    if summary.detector_fps is not None:
-        width, height = summary.input_size
-        speed.add_row(
-            f"{summary.models['detector'].name} {width}x{height}, detector alone",
-            f"{summary.detector_fps:.1f}",
-            here,
-        )
-    for model, fps in claims.DETECTOR_FPS.items():
-        speed.add_row(f"{model}, detector alone, as published", str(fps), claims.MACHINE)
+    for row, cells in enumerate(speeds(summary)):
+        speed.add_row(*cells, style=None if row else "bold")
     notes = ["Only the detector's own rate compares with the published ones."]
     if power := summary.power:
         heat = "" if power.temperature_c is None else f", up to {power.temperature_c:.0f} °C"

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -17,7 +16,6 @@ BUDGET = 12_000_000  # bytes, which a page stores as 16 MB
 _CROPS_SHARE, _OTHERS_SHARE = 0.5, 0.15  # of it: for defects' crops, and for assets without a defect
 _CROP_SIDES, _FRAME_SIDES = (480, 1600), (800, 1280)  # long sides that a picture is shrunk to: least, most
 _PIXELS_PER_BYTE, _QUALITY = 5, 72  # what that quality gives on aerial photos
-_THREADS, _BATCH = 4, 16
 _LARGEST_FILE, _MOST_PIXELS = 256 << 20, 1 << 28
 _REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
@@ -57,12 +55,9 @@ class Album:
         """Shrinks them towards `aim` bytes in all, and takes them in order until the budget is spent."""
         total = sum(self._saved[self._files.get(name, name)] for name in names)
         share = math.inf if total <= aim else aim / len(names)
-        with ThreadPoolExecutor(_THREADS, "edge-report") as pool:
-            for start in range(0, len(names), _BATCH):
-                batch = names[start : start + _BATCH]
-                contents = pool.map(lambda name: self._read(name, share, sides), batch)
-                if not all(map(self._add, batch, contents)):
-                    break
+        for name in names:
+            if not self._add(name, self._read(name, share, sides)):
+                break
 
     def _add(self, name: str, content: bytes | None) -> bool:
         """False once the budget is spent."""

@@ -43,10 +43,10 @@ def warnings(register: Register) -> list[str]:
         {entry.kind for entry in register.defects} - register.settings.severity.ratings.keys()
     ):
         said.append(f"The severity table has no row for {', '.join(unrated)}. Such defects are listed last.")
-    return said + _tower_warnings(register)
+    return said + tower_warnings(register)
 
 
-def _tower_warnings(register: Register) -> list[str]:
+def tower_warnings(register: Register) -> list[str]:
     towers, flight = register.settings.towers, register.run.flight
     if towers is None:
         return []

@@ -78,6 +78,8 @@ class FlightDisk(Disk):
         except OSError as error:
             self._stopped.add(VIDEO)
             self.lost(what, error.strerror or str(error))
+        except OutputError as error:
+            self.lost(what, str(error).rstrip("."))
 
     def lost(self, what: str, cause: str) -> None:
         if self._is_news(what):

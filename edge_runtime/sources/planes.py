@@ -64,15 +64,14 @@ def to_picture(frame: av.VideoFrame, orientation: Orientation) -> Picture:
 def jpeg_planes(content: bytes) -> Picture | None:
     """As it is stored. None unless it is a sound colour JPEG of the usual kind."""
     codec = av.CodecContext.create("mjpeg", "r")
+    assert isinstance(codec, av.VideoCodecContext)
     codec.options = {"err_detect": "explode", "max_pixels": str(1 << 30)}
     try:
         frames = codec.decode(av.Packet(content))
     except av.FFmpegError:
         return None
-    frame = frames[0] if frames else None
-    if not isinstance(frame, av.VideoFrame) or not _PLANAR_YUV.fullmatch(frame.format.name):
-        return None
-    return to_picture(frame, Orientation())
+    is_usual = frames and _PLANAR_YUV.fullmatch(frames[0].format.name)
+    return to_picture(frames[0], Orientation()) if is_usual else None
 
 
 def colours_of(frame: av.VideoFrame) -> NDArray[np.float64]:

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from itertools import islice
 
 import pytest
@@ -99,3 +101,10 @@ def test_an_asset_that_spans_a_split_recording_is_one_asset(tmp_path):
         ("002.MP4", 0, 0.0),
     ]
     assert sorted(asset.state for asset in run.assets if asset.state) == ["intact", "missing_cap"]
+
+
+def test_a_program_that_exits_in_the_loop_still_gets_its_report(flight, tmp_path):
+    code = f"import edge_runtime; run = edge_runtime.inspect({str(flight)!r}, out='run'); next(run)"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "Traceback" not in done.stderr
+    assert "missing_cap" in (tmp_path / "run/report.html").read_text()
