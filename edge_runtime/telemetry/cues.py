@@ -29,7 +29,7 @@ _MEANINGS = {
     "drone:yaw": "drone_yaw",
 }
 _TELEMETRY = re.compile(
-    r"(?:gps|rtk|home) ?\(|\[(?:latitude|iso)|\blat ?[:=]|(?:frame|srt)cnt", re.IGNORECASE
+    r"(?:gps|rtk|home)\s?\(|\[(?:latitude|iso)|\blat ?[:=]|(?:frame|srt)cnt", re.IGNORECASE
 )
 _ARGUMENTS = ("lat", "lon", "rel_alt", "abs_alt", "drone_yaw", "gb_pitch", "gb_yaw")  # of `fix`
 _FOOT_M = 0.3048
@@ -42,7 +42,7 @@ def is_telemetry(text: str) -> bool:
 
 def cue_position(text: str) -> Position | None:
     """`[altitude:]` is passed over, as it states no datum."""
-    text = " " + text[:LONGEST_CUE].lower()
+    text = " " + text[:LONGEST_CUE].lower().replace("\xa0", " ")
     values: dict[str, float] = {}
     for opening, key, number, after in _FIELD.findall(text):
         is_cut = opening == "[" and after in ("", "\n", "[", "\0")

@@ -18,7 +18,8 @@ from edge_runtime.telemetry.timeline import Timeline, ends_of, in_order
 _SUFFIXES = (".srt", ".ass")  # the second is Autel's
 _TIME = r"(\d{1,3}):(\d\d):(\d\d(?:[.,]\d{1,3})?)"
 # Cues are split at their times, as some hold blank lines and bare numbers.
-_TIMES = re.compile(rf"\n ?(?:Dialogue:[^,\n]{{0,20}},)?{_TIME} {{0,3}}(?:-->|,) {{0,3}}{_TIME}")
+_TIMES = re.compile(rf"\n ?(?:Dialogue:[^,\n]{{0,20}},)?{_TIME}\s{{0,3}}(?:-->|,)\s{{0,3}}{_TIME}")
+_MOST_CUES = 1_000_000
 TELLING_CUES = 10  # subtitles that show no telemetry in as many are ordinary ones
 
 
@@ -48,7 +49,9 @@ def _subtitles_in(folder: Path, _modified_ns: int) -> dict[str, str]:
 
 def split_cues(content: bytes) -> list[Cue]:
     text = content.decode(json.detect_encoding(content), errors="replace")
-    before, *pieces = _TIMES.split("\n" + text.replace("\r", "\n"))
+    before, *pieces = _TIMES.split("\n" + text.replace("\r", "\n"), _MOST_CUES + 1)
+    if len(pieces) > 7 * _MOST_CUES:
+        raise TelemetryError(f"it has over {_MOST_CUES:,} cues. Give the subtitles of one video.")
     if not pieces and is_telemetry(before):
         raise TelemetryError("its cues have no times, so they fit no frame. Copy it from the card again.")
     cues = []

@@ -1,6 +1,7 @@
 """Coordinates as people write them: -8.5, 8,5 W, or W 8°30'00"."""
 
 import re
+import unicodedata
 
 from edge_runtime.towers.titles import Axis
 
@@ -35,7 +36,8 @@ def parse_degrees(text: str) -> tuple[float, Axis | None]:
     """The value, and its axis if a letter tells. A ValueError says what is wrong with it."""
     if _DECIMAL.fullmatch(text):
         return float(text.replace(",", ".")), None
-    tidy = " ".join(text[:_LONGEST].translate(_MARKS).upper().lstrip("'").split())
+    narrow = unicodedata.normalize("NFKC", text[:_LONGEST].translate(_MARKS))
+    tidy = " ".join(narrow.upper().lstrip("'").split())
     if not (found := _SEXAGESIMAL.fullmatch(tidy)) or (found["before"] and found["after"]):
         raise ValueError("is not a coordinate. Write degrees, such as 47.1234 or 47°07'24\"N")
     letter = found["before"] or found["after"]

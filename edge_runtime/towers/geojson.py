@@ -17,7 +17,7 @@ _DEGREES = re.compile(
 _SHAPES = ("LineString", "MultiLineString", "Polygon", "MultiPolygon")
 
 
-class _Object(msgspec.Struct):
+class _Object(msgspec.Struct, gc=False):
     """A collection, a feature or a geometry."""
 
     type: str
@@ -31,6 +31,7 @@ class _Object(msgspec.Struct):
 
 
 def geojson_entries(text: str) -> Iterator[Entry]:
+    where = "it"
     try:
         root = msgspec.json.decode(text, type=_Object)
         for number, feature in enumerate(root.features if root.type == "FeatureCollection" else [root], 1):
@@ -40,7 +41,7 @@ def geojson_entries(text: str) -> Iterator[Entry]:
             for lon, lat, *_ in _points(feature, root.crs, where):
                 yield Entry(where, lat, lon, fields)
     except (ValueError, RecursionError) as error:
-        raise TableError(f"it is not valid GeoJSON ({error}). Export it again.") from None
+        raise TableError(f"{where} is not valid GeoJSON ({error}). Export it again.") from None
 
 
 def _points(item: _Object | None, crs: Any, where: str) -> list[list[float]]:

@@ -11,7 +11,7 @@ from edge_runtime.errors import TableError
 from edge_runtime.towers.sheets import LARGEST_BYTES, TOO_LARGE
 from edge_runtime.towers.tower import Entry
 
-_DEEPEST, _MOST_ELEMENTS = 100, 5_000_000
+_DEEPEST, _MOST_ELEMENTS = 100, 3_000_000
 _DOCUMENT = re.compile(r"[^.].*\.kml", re.IGNORECASE)
 _SHAPES = frozenset({"LineString", "LinearRing", "Polygon", "Track"})
 

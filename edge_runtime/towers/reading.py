@@ -1,6 +1,7 @@
 """Reads a tower list, whichever format its content is in, and checks it."""
 
 import os
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -13,6 +14,7 @@ from edge_runtime.towers.titles import line_titles, name_titles
 from edge_runtime.towers.tower import Entry, Tower
 
 _MOST_TOWERS = 500_000
+_BLANKS = re.compile(r"[\s\0-\x1f\x7f-\x9f]+")
 
 
 def read_towers(path: str | os.PathLike[str]) -> list[Tower]:
@@ -53,6 +55,11 @@ def _places(entries: list[Entry]) -> list[tuple[float, float]]:
     return places
 
 
+def _tidy(name: str) -> str:
+    """On one line, without control characters."""
+    return _BLANKS.sub(" ", name).strip()
+
+
 def _titles(entries: list[Entry]) -> list[str]:
     return list(dict.fromkeys(title for entry in entries for title, value in entry.fields.items() if value))
 
@@ -65,13 +72,13 @@ def _names(entries: list[Entry]) -> list[str]:
     columns += [[entry.fields.get(title, "") for entry in entries] for title in likely[:10]]
     columns = [column for column in columns if any(column)] or columns
     names = next((column for column in columns if len(set(column)) > 1), columns[0])
-    return [name or f"unnamed ({entry.where})" for name, entry in zip(names, entries, strict=True)]
+    return [_tidy(name) or f"unnamed ({entry.where})" for name, entry in zip(names, entries, strict=True)]
 
 
 def _lines(entries: list[Entry]) -> list[str | None]:
     """A folder may be a line or just a kind of tower, so it counts only where it tells equal names apart."""
     if titles := line_titles(_titles(entries)):
-        return [entry.fields.get(titles[0]) or None for entry in entries]
+        return [_tidy(entry.fields.get(titles[0], "")) or None for entry in entries]
     if len({(entry.caption, entry.folders) for entry in entries}) == len(
         {entry.caption for entry in entries}
     ):
@@ -79,4 +86,4 @@ def _lines(entries: list[Entry]) -> list[str | None]:
     paths = {entry.folders for entry in entries}
     common = set.intersection(*map(set, paths))
     lines = {path: " / ".join(name for name in path if name and name not in common) for path in paths}
-    return [lines[entry.folders] or None for entry in entries]
+    return [_tidy(lines[entry.folders]) or None for entry in entries]

@@ -14,6 +14,7 @@ from edge_runtime.errors import TableError
 LARGEST_BYTES = 64 << 20
 TOO_LARGE = f"it holds over {LARGEST_BYTES >> 20} MB. Export only the part that is needed."
 ZIP = b"PK\x03\x04"
+_MOST_LINES = 1_100_000  # Excel may write out all of a sheet's empty rows
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _SAVE_AS = 'Save it as "CSV UTF-8".'
 _COORDINATES_BELOW = re.compile(r"[\r\n].*\d[.,]\d{3}.*\d[.,]\d{3}")
@@ -36,6 +37,8 @@ def opened(path: str | os.PathLike[str]) -> Iterator[bytes]:
             content = file.read(LARGEST_BYTES + 1)
         if len(content) > LARGEST_BYTES:
             raise TableError(TOO_LARGE)
+        if not content:
+            raise TableError("it is empty. Save it again.")
         yield content
     except OSError as error:
         raise TableError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
@@ -59,13 +62,15 @@ def separators(text: str) -> str:
 
 
 def rows(text: str, separator: str) -> Iterator[Row]:
+    if max(text.count("\n"), text.count("\r")) > _MOST_LINES:
+        raise TableError(f"it has over {_MOST_LINES:,} lines. Export only the part that is needed.")
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
             if reader.line_num > line and any(_COORDINATES_BELOW.search(cell[:300]) for cell in cells):
                 raise csv.Error("a quote is not closed, and swallows the rows below")
-            cells = [cell.strip() for cell in cells]
+            cells = [cell.strip() for cell in cells] if any(cells) else []
             if any(cells) and not (line == 1 and cells[0].startswith("sep=")):
                 yield line, cells
             line = reader.line_num + 1

@@ -41,7 +41,7 @@ def table_entries(text: str) -> Iterator[Entry]:
                 f"line {line} has more cells than the header. Put quotes round values that hold the "
                 "separator, such as decimal commas."
             )
-        cells += [""] * (len(header.titles) - len(cells))
+        cells = _padded(header, cells)
         if not any(cells[at] for at in place if at is not None):
             if _REMARK.match(first := next(filter(None, cells))):
                 continue
@@ -76,9 +76,13 @@ def _header_in(lines: Iterator[Row]) -> tuple[_Header, int] | None:
     return best
 
 
+def _padded(header: _Header, cells: list[str]) -> list[str]:
+    return (cells + [""] * len(header.titles))[: len(header.titles)]
+
+
 def _is_tower(header: _Header, cells: list[str]) -> bool:
     try:
-        _place(header, cells + [""] * len(header.titles))
+        _place(header, _padded(header, cells))
     except ValueError:
         return False
     return True

@@ -70,6 +70,7 @@ def test_forms_of_one_list_agree(read):
         CSV.encode("utf-8-sig"),
         CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         CSV.replace("\n", "\r"),
+        CSV.replace("47.5", "\uff14\uff17\uff0e\uff15").replace("007", "007\xa0\x1b"),
         CSV + "\n,,\n" + CSV + "Total,,\n",
         "sep=|\n" + CSV.replace(",", "|"),
         "Tower coordinates (latitude, longitude), 2024\n\n" + CSV,
@@ -118,7 +119,8 @@ def test_names_come_from_extended_data_where_captions_say_nothing(read):
 
 def test_doubtful_lists_are_refused_with_the_cause(read):
     for content, words in [
-        ("", "no row names the columns"),
+        ("", "is empty"),
+        (CSV + "\n" * 2_000_000, "over 1,100,000 lines"),
         ("A,47.5,8.5\nB,47.6,8.5", "no row names the columns"),
         ("name,lat,lon\n", "holds no towers"),
         (CSV + "9,,\n", "line 4 .* has no coordinates"),
