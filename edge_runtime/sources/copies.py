@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
@@ -13,6 +14,8 @@ from edge_runtime.telemetry.subtitles import subtitles_beside
 # Runs and reviews store fingerprints, so these must never change.
 _BLOCKS, _BLOCK_BYTES = 16, 16 << 10
 _COMPARED_WHOLE_BYTES = 256 << 20  # larger files are compressed video, where one change moves all the rest
+_COPY = "COPY|KOPIE|COPIE|COPIA|CÓPIA|KOPIA|КОПИЯ|副本|コピー|복사본"
+_COPY_MARKS = re.compile(rf"^COPY OF |(?: ?\(\d+\)|[ _\u2014-]{{1,3}}\(?(?:{_COPY})(?: \d+)?\)?){{1,3}}$")
 
 
 def fingerprint(path: Path) -> str:
@@ -35,13 +38,17 @@ def fingerprint(path: Path) -> str:
 
 
 def copies(files: list[Found]) -> Iterator[tuple[Found, str]]:
-    """All but one of each set of equal files. Only files of one size are opened."""
+    """All but one of equal files with one name. A file that was renamed was meant to be there."""
     groups = [[file for file in files if file.size]]
-    for key in (lambda file: (file.size, file.is_photo), lambda file: fingerprint(file.path), _whole):
+    for key in (lambda file: (file.size, _plain_name(file)), lambda file: fingerprint(file.path), _whole):
         groups = [alike for group in groups for alike in _alike(group, key)]
     for group in groups:
         kept = min(group, key=_merit)
         yield from ((file, f"A copy of {kept.name}, which is read.") for file in group if file is not kept)
+
+
+def _plain_name(file: Found) -> str:
+    return _COPY_MARKS.sub("", file.stem) + file.suffix
 
 
 def _alike(files: list[Found], key: Callable[[Found], Hashable]) -> list[list[Found]]:

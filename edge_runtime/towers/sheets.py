@@ -17,7 +17,7 @@ ZIP = b"PK\x03\x04"
 _MOST_LINES = 1_100_000  # Excel may write out all of a sheet's empty rows
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _SAVE_AS = 'Save it as "CSV UTF-8".'
-_COORDINATES_BELOW = re.compile(r"[\r\n].*\d[.,]\d{3}.*\d[.,]\d{3}")
+_COORDINATES_BELOW = re.compile(r"[\r\n].*(?:\d[.,]\d+ ?[,;\t|] ?-?\d+[.,]\d|[,;\t|]-?\d+° ?\d)")
 Row = tuple[int, list[str]]  # with its line number
 
 

@@ -98,17 +98,18 @@ def test_the_subtitles_clock_is_finer(tmp_path, second_s, count):
 
 def test_of_copies_the_one_with_subtitles_or_the_plain_name_is_read(tmp_path):
     fill(tmp_path, "a.jpg", "b.jpg", "card/c.mp4", "card/c.srt")
-    shutil.copy(tmp_path / "a.jpg", tmp_path / "a (1).jpg")
+    for name in ("a (1).jpg", "a - Copy (2).JPG", "a copy 2.jpg", "renamed.jpg"):
+        shutil.copy(tmp_path / "a.jpg", tmp_path / name)
     shutil.copy(tmp_path / "card/c.mp4", tmp_path / "c.mp4")
     read, left_out = listed(tmp_path)
-    assert read == ["a.jpg", "b.jpg", "card/c.mp4"]
+    assert read == ["a.jpg", "b.jpg", "renamed.jpg", "card/c.mp4"]
     assert left_out["a (1).jpg"] == "A copy of a.jpg, which is read."
 
 
 def test_photos_that_differ_between_the_sampled_blocks_are_no_copies(tmp_path):
     for mark in (0, 1):
-        (tmp_path / f"{mark}.bmp").write_bytes(bytes(20_000) + bytes([mark]) + bytes(1 << 20))
-    assert listed(tmp_path) == (["0.bmp", "1.bmp"], {})
+        (tmp_path / f"a ({mark}).bmp").write_bytes(bytes(20_000) + bytes([mark]) + bytes(1 << 20))
+    assert listed(tmp_path) == (["a (0).bmp", "a (1).bmp"], {})
 
 
 def test_fingerprints_never_change(tmp_path):
