@@ -27,7 +27,13 @@ def chart(report: Report) -> str:
     heading = machine_line(report)
     parts = [
         _text(_MARGIN, 26, heading, "start", 'font-weight="bold" font-size="15"'),
-        _text(_MARGIN, 45, "Frames or photos a second. Lines span the rounds.", "start", 'fill="#666"'),
+        _text(
+            _MARGIN,
+            45,
+            "Frames or photos a second. Each panel has its own scale; lines span the rounds.",
+            "start",
+            'fill="#666"',
+        ),
     ]
     for title, bars in panels:
         parts.append(_text(_MARGIN, top, title, "start", 'font-weight="bold" font-size="13"'))
