@@ -29,7 +29,7 @@ def fake(_grid, monkeypatch):
     driver = FakeDriver(_grid, monkeypatch)
     trt = FakeTensorRT(driver)
     monkeypatch.setattr("edge_runtime.engines.tensorrt.import_tensorrt", lambda: trt)
-    monkeypatch.setattr("edge_runtime.inspection._RATE_TEST_S", 0)
+    monkeypatch.setattr("edge_runtime.work._RATE_TEST_S", 0)
     yield SimpleNamespace(driver=driver, trt=trt)
     driver.failing = None
     gc.collect()

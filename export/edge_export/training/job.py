@@ -16,12 +16,15 @@ from edge_export.data.prepare import training_sets
 from edge_export.defaults import DEFAULTS
 from edge_export.design import PAPER_DESIGN, Design
 from edge_export.papers import PAPERS
+from edge_export.training.keeping import keeping_loss
 from edge_export.training.loop import Trainer
 from edge_export.training.start import starting_network
+from edge_runtime.bundles.bundle import DEFAULT_CLASSIFIER
 from edge_runtime.cli.shell import notices
 from edge_runtime.datasets.labels import Sets
 from edge_runtime.errors import BundleError, DataError, OutputError
 from edge_runtime.processor import cores
+from edge_runtime.states import FAULTS
 
 _log = logging.getLogger(__name__)
 _LINES = 40  # progress lines in a whole run, for logs that cannot show a bar
@@ -54,7 +57,7 @@ def train(request: Request, data: Path, out: Path) -> None:
         changes = ", ".join(f"{k} {v}" for k, v in stored.items() if v != getattr(recipe, k))
         raise OutputError(f"{out} holds another run ({changes}). Use its settings, or choose another --out.")
     kind = model_kind(recipe.model, recipe.design)
-    _require_labelled(recipe, kind.classes(sets))
+    kept = _kept(request, recipe, kind.classes(sets))
     samples = kind.samples(sets, recipe.classes)
     if checkpoint and checkpoint.finished:
         _log.info("%s is already fully trained.", out)
@@ -73,7 +76,8 @@ def train(request: Request, data: Path, out: Path) -> None:
             _log.info("Resuming at step %d.", checkpoint.step)
         # On a CPU the network needs the cores more than the loader does.
         workers = min(cores() - 1, 16) if device.type == "cuda" else 0
-        _follow(trainer.run(samples, kind.loss, out, workers), trainer.step, recipe)
+        loss = keeping_loss(recipe.classes, kept) if kept else kind.loss
+        _follow(trainer.run(samples, loss, out, workers), trainer.step, recipe)
         checkpoint = trainer.checkpoint()
     if kind.finish:
         _log.info("Fitting the classifier to the trained features.")
@@ -110,7 +114,10 @@ def _usual(request: Request, source: Checkpoint | None, sets: Sets) -> Recipe:
     kind = model_kind(request.model, design)
     steps, rate = _FINE_TUNING if source and request.model in DEFAULTS else (kind.steps, kind.rate)
     init = request.model if source else None
-    return Recipe(request.model, kind.classes(sets), {}, steps, kind.batch, rate, 0, init, design)
+    classes = kind.classes(sets)
+    if source and request.model == DEFAULT_CLASSIFIER:  # or a string with a forgotten fault would be intact
+        classes = tuple(fault for fault in FAULTS if fault in classes + source.recipe.classes)
+    return Recipe(request.model, classes, {}, steps, kind.batch, rate, 0, init, design)
 
 
 def _recipe(request: Request, usual: Recipe, sets: Sets) -> Recipe:
@@ -129,12 +136,15 @@ def _recipe(request: Request, usual: Recipe, sets: Sets) -> Recipe:
     )
 
 
-def _require_labelled(recipe: Recipe, found: tuple[str, ...]) -> None:
-    if missing := [label for label in recipe.classes if label not in found]:
+def _kept(request: Request, recipe: Recipe, found: tuple[str, ...]) -> list[str]:
+    """The classes that the data lacks. Only a fine-tuned state model can keep any."""
+    missing = [label for label in recipe.classes if label not in found]
+    if missing and (request.classes or recipe.model != DEFAULT_CLASSIFIER or not recipe.init):
         raise DataError(
             f"The data has no {', '.join(missing)} for {recipe.model} to learn. "
             f"Label some, or give --classes out of: {', '.join(found) or 'none'}."
         )
+    return missing
 
 
 def _follow(steps: Iterator[dict[str, float]], done: int, recipe: Recipe) -> None:

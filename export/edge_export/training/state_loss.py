@@ -7,9 +7,12 @@ from torch.nn import functional
 
 
 def state_loss(network: nn.Module, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return map_losses(network(batch["image"]).float(), batch["target"], batch["weight"])
+
+
+def map_losses(logits: Tensor, target: Tensor, weight: Tensor) -> dict[str, Tensor]:
     """A string's score is the peak of its map, so peaks are taught as well as single cells."""
-    logits = network(batch["image"]).float().flatten(2)
-    target, weight = batch["target"].flatten(2), batch["weight"].flatten(2)
+    logits, target, weight = logits.flatten(2), target.flatten(2), weight.flatten(2)
     # Labels are sometimes wrong; a soft target keeps the model from learning those by heart.
     errors = (
         functional.binary_cross_entropy_with_logits(logits, target * 0.97 + 0.001, reduction="none") * weight
