@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from edge_bench.results import DECODE, OURS, Report, Timing
 from edge_bench.tables import machine_line, number
-from edge_runtime.evaluation.charts import _at, _svg, _text
+from edge_runtime.evaluation.charts import svg_moved, svg_page, svg_text
 
 _MARGIN, _BARS, _VALUE, _ROW = 16, 420, 60, 19
 _LETTER = 6.6  # about the width of one
@@ -26,8 +26,8 @@ def chart(report: Report) -> str:
     left, top = _MARGIN + round(_LETTER * longest) + 8, 80
     heading = machine_line(report)
     parts = [
-        _text(_MARGIN, 26, heading, "start", 'font-weight="bold" font-size="15"'),
-        _text(
+        svg_text(_MARGIN, 26, heading, "start", 'font-weight="bold" font-size="15"'),
+        svg_text(
             _MARGIN,
             45,
             "Frames or photos a second. Each panel has its own scale; lines span the rounds.",
@@ -36,20 +36,20 @@ def chart(report: Report) -> str:
         ),
     ]
     for title, bars in panels:
-        parts.append(_text(_MARGIN, top, title, "start", 'font-weight="bold" font-size="13"'))
+        parts.append(svg_text(_MARGIN, top, title, "start", 'font-weight="bold" font-size="13"'))
         scale = _BARS / max(max([bar.fps, *bar.rounds]) for bar in bars)
-        parts += [_at(left, top + 10 + row * _ROW, _bar(bar, scale)) for row, bar in enumerate(bars)]
+        parts += [svg_moved(left, top + 10 + row * _ROW, _bar(bar, scale)) for row, bar in enumerate(bars)]
         top += 38 + len(bars) * _ROW
-    return _svg(max(left + _BARS + _VALUE, 2 * _MARGIN + 9 * len(heading)), top - 10, parts)
+    return svg_page(max(left + _BARS + _VALUE, 2 * _MARGIN + 9 * len(heading)), top - 10, parts)
 
 
 def _bar(bar: _Bar, scale: float) -> str:
     low, high = (scale * extreme([bar.fps, *bar.rounds]) for extreme in (min, max))
     return (
-        _text(-8, 11, bar.label, "end")
+        svg_text(-8, 11, bar.label, "end")
         + f'<rect width="{max(bar.fps * scale, 1):.1f}" height="14" fill="{bar.colour}"/>'
         + f'<path d="M{low:.1f} 7H{high:.1f}" stroke="#000"/>'
-        + _text(high + 6, 11, number(bar.fps), "start")
+        + svg_text(high + 6, 11, number(bar.fps), "start")
     )
 
 

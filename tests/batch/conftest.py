@@ -13,9 +13,8 @@ def card(tmp_path_factory):
     for number in (1, 2, 4):
         frames = [drawn.tower(8 * number + 2 * index) for index in range(4)]
         drawn.write_video(folder / f"{number}.mp4", frames)
-        (folder / f"{number}.SRT").write_text(
-            f"1\n00:00:00,000 --> 00:00:01,000\n[latitude: 48.00{3 * number:02d}] [longitude: 11.5] [rel_alt: 30]\n"
-        )
+        fix = f"[latitude: 48.00{3 * number:02d}] [longitude: 11.5] [rel_alt: 30]"
+        (folder / f"{number}.SRT").write_text(f"1\n00:00:00,000 --> 00:00:01,000\n{fix}\n")
     (folder / "3.mp4").write_text("no video")
     return folder
 

@@ -107,6 +107,7 @@ def test_a_shipped_model_is_fine_tuned_by_default_and_a_stored_run_keeps_its_set
     job.train(replace(bare, steps=1, batch=2, seed=3), labelled, out)
     recipe = read_checkpoint(out).recipe
     assert (recipe.init, recipe.rate) == ("compact-state", 5e-4)
+    assert recipe.classes == ("missing_cap", "broken", "flashover")  # the data has only the first
     job.train(bare, labelled, out)
     assert read_checkpoint(out).recipe == recipe
     with pytest.raises(OutputError, match=r"another run \(init compact-state\)"):
