@@ -16,7 +16,7 @@ from edge_runtime.sinks.drawing import draw
 from edge_runtime.sinks.sink import Change, Entry, Proof, Step
 
 FOLDER = "evidence"
-_LONG_SIDE = 4096  # of the whole frame, which only shows where the crop lies
+_WHOLE_UP_TO, _HALVED_TO = 4096, 3072  # px of the whole frame, which only shows where the crop lies
 # The report carries a small copy of a large frame. To make it from the JPEG later takes five times as long.
 _LARGE_FRAME_BYTES, _PREVIEW_SIDE = 600_000, 1280
 
@@ -33,12 +33,13 @@ def prove(asset: Asset, picture: Picture) -> Proof:
     crop = jpeg(picture.crop(crop_box(asset.box)), 92)
     if not asset.faults:
         return Proof(crop, None)
-    scale = 0.5 ** max(math.ceil(math.log2(max(picture.size) / _LONG_SIDE)), 0)
+    side = max(picture.size)
+    scale = 1.0 if side <= _WHOLE_UP_TO else 0.5 ** math.ceil(math.log2(side / _HALVED_TO))
     whole = picture.scaled_by(scale)
     draw(whole, [replace(asset, asset=0)], scale)  # without a number, which a cluster's worker does not know
     if len(frame := jpeg(whole, 85)) <= _LARGE_FRAME_BYTES:
         return Proof(crop, frame)
-    small = Picture([whole], np.eye(3, 4)).scaled_by(min(_PREVIEW_SIDE / max(picture.size), 1))
+    small = Picture([whole], np.eye(3, 4)).scaled_by(min(_PREVIEW_SIDE / max(whole.shape), 1))
     return Proof(crop, frame, jpeg(small, 72))
 
 

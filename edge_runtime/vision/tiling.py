@@ -11,6 +11,7 @@ from edge_runtime.frame import Size
 _OVERLAP = 48  # input pixels, at least: a fitting that is too small for the whole view fits in it
 _WORTH = 1.17  # a level must show this much more detail than the last
 _MOST_ENLARGED = 1.25  # of the picture's own pixels
+_SNUG = 0.97
 _DEEP, _LARGE = 2.0, 0.7  # a deeper zoom is only for pictures that it still shrinks to this
 
 
@@ -26,12 +27,19 @@ def levels(picture: Size, window: Size, zooms: Sequence[float]) -> list[Level]:
     for zoom in sorted(zooms):
         scale = min(zoom * window[0] / picture[0], _MOST_ENLARGED)
         if scale >= _WORTH * scales[-1] and (zoom <= _DEEP or scale <= _LARGE):
-            scales.append(scale)
+            scales.append(scale if zoom <= _DEEP else _snug(scale, picture[1], window[1]))
     sizes = [(max(round(picture[0] * scale), 1), max(round(picture[1] * scale), 1)) for scale in scales]
     return [
         Level(size, [(x, y) for y in _starts(size[1], window[1]) for x in _starts(size[0], window[0])])
         for size in sizes
     ]
+
+
+def _snug(scale: float, length: int, window: int) -> float:
+    """A little smaller, if that saves a whole row of tiles."""
+    rows = len(_starts(round(length * scale), window))
+    fitting = ((rows - 1) * (window - _OVERLAP) + _OVERLAP) / length
+    return fitting if fitting >= _SNUG * scale else scale
 
 
 def _starts(length: int, window: int) -> list[int]:
