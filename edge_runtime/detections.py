@@ -63,7 +63,9 @@ def share_inside(first: Floats, second: Floats) -> Floats:
 def same_string(first: Floats, second: Floats, overlap: float = 0.4) -> NDArray[np.bool_]:
     """Whether [N, M] two axes are views of one string: the shorter lies on the longer, and overlaps it."""
     first_longer = _lengths(first)[:, None] >= _lengths(second)
-    return np.where(first_longer, _lies_on(second, first, overlap).T, _lies_on(first, second, overlap))
+    on_second = _lies_on(first, second, overlap)
+    on_first = on_second if first is second else _lies_on(second, first, overlap)
+    return np.where(first_longer, on_first.T, on_second)
 
 
 def _lengths(axes: Floats) -> Floats:
