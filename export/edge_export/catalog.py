@@ -5,7 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from edge_export.defaults import DEFAULTS
-from edge_export.design import ALL, FROZEN, LIGHT, PAPER_DESIGN, Design
+from edge_export.design import ALL, BOX, FROZEN, LIGHT, PAPER_DESIGN, Design
 from edge_export.kind import ModelKind
 from edge_export.papers import PAPERS
 from edge_runtime.errors import BundleError
@@ -25,7 +25,7 @@ def checked_design(name: str, design: Design) -> Design:
     _require_known(name)
     given = design.choices()
     for field in given:
-        takers = [n for n, paper in PAPERS.items() if field in ("backbone", "without", *paper.counts)]
+        takers = [n for n, paper in PAPERS.items() if field in ("backbone", "without", *paper.options)]
         if name not in takers:
             raise BundleError(f"{name} has no --{field}. Leave it out; it is for {', '.join(takers)}.")
     if not given:
@@ -44,6 +44,7 @@ def checked_design(name: str, design: Design) -> Design:
     return msgspec.structs.replace(
         design,
         backbone=None if design.backbone == paper.backbones[0] else design.backbone,
+        crop=None if design.crop == BOX else design.crop,
         without=tuple(addition for addition in paper.additions if {addition, ALL} & set(design.without)),
     )
 

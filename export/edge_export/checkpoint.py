@@ -14,7 +14,7 @@ from edge_runtime.bundles.manifest import Manifest
 from edge_runtime.errors import BundleError
 from edge_runtime.files import write_atomically
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks a design's crop
 _WEIGHTS = "weights."
 
 

@@ -12,6 +12,7 @@ from edge_export.training.detection_loss import detection_loss
 from edge_export.training.state_loss import state_loss
 from edge_runtime.bundles.manifest import DetectorManifest, Manifest, StateManifest
 
+STRING_WIDTH = 64  # input pixels across a straightened string
 _THRESHOLDS = {"missing_cap": 0.9, "broken": 0.9, "flashover": 0.92}
 _DOUBTS = {"missing_cap": 0.85, "broken": 0.85, "flashover": 0.9}
 
@@ -23,7 +24,12 @@ def _detector_manifest(common: dict[str, Any]) -> Manifest:
 def _state_manifest(common: dict[str, Any]) -> Manifest:
     thresholds = {fault: _THRESHOLDS[fault] for fault in common["classes"]}
     return StateManifest(
-        **common, string_width=64, thresholds=thresholds, doubts=_DOUBTS, min_width=8, min_clarity=0.5
+        **common,
+        string_width=STRING_WIDTH,
+        thresholds=thresholds,
+        doubts=_DOUBTS,
+        min_width=8,
+        min_clarity=0.5,
     )
 
 

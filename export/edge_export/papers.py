@@ -9,14 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from edge_export.data import statistics
-from edge_export.data.crops import Crops
 from edge_export.data.plain_scenes import PlainScenes
+from edge_export.defaults import STRING_WIDTH
 from edge_export.design import Design
 from edge_export.kind import ModelKind, fault_classes, object_classes
 from edge_export.models import amssd, mrmsrn, prior_rcnn, pyramid_rcnn
 from edge_export.models.ekd_rcnn import ekd_rcnn
 from edge_export.models.paper_graphs import MrmsrnGraph, SsdGraph, TwoStageGraph
-from edge_export.training.alternation import fit_readouts, warm_up_loss
+from edge_export.training.alternation import crops_for, fit_readouts, warm_up_loss
 from edge_export.training.loop import Sgd
 from edge_export.training.ssd_loss import ssd_loss
 from edge_export.training.two_stage_loss import two_stage_loss
@@ -35,18 +35,18 @@ class Paper:
     classes: tuple[str, ...]
     backbones: tuple[str, ...]  # the paper's first; every model takes the light one too
     additions: tuple[str, ...]  # to its baseline
-    counts: tuple[str, ...] = ()  # the numbers of a design that it has
+    options: tuple[str, ...] = ()  # the other fields of a design that it has
 
 
 def _detector_manifest(common: dict[str, Any]) -> Manifest:
     return DetectorManifest(**common, confidence=0.5, nms_iou=0.45)
 
 
-def _state_manifest(common: dict[str, Any]) -> Manifest:
+def _state_manifest(design: Design, common: dict[str, Any]) -> Manifest:
     return StateManifest(
         **common,
-        crop="box",
-        string_width=mrmsrn.SIDE,
+        crop="strip" if design.on_strips else "box",
+        string_width=STRING_WIDTH if design.on_strips else mrmsrn.SIDE,
         thresholds=dict.fromkeys(common["classes"], 0.5),
         doubts={},
         min_width=8,
@@ -145,7 +145,7 @@ def _mrmsrn(design: Design) -> ModelKind:
     return ModelKind(
         build=partial(mrmsrn.Mrmsrn, design),
         classes=fault_classes,
-        samples=Crops,
+        samples=crops_for(design),
         loss=warm_up_loss,
         steps=17_500,
         batch=32,
@@ -153,9 +153,9 @@ def _mrmsrn(design: Design) -> ModelKind:
         sgd=Sgd(1e-4, drops=(0.6, 0.85)),
         class_layers=tuple(f"depths.{level}.softmax." for level in range(mrmsrn.LEVELS)),
         graph=MrmsrnGraph,
-        input_size=(mrmsrn.SIDE, mrmsrn.SIDE),
+        input_size=mrmsrn.STRIP_SIZE if design.on_strips else (mrmsrn.SIDE, mrmsrn.SIDE),
         resizable=False,
-        manifest=_state_manifest,
+        manifest=partial(_state_manifest, design),
         finish=fit_readouts,
     )
 
@@ -189,5 +189,7 @@ PAPERS = {
         ("co-occurrence", "overlap", "decoupling"),
         ("proposals", "size"),
     ),
-    "mrmsrn": Paper(_mrmsrn, ("missing_cap",), ("resnet18",), ("branches", "scn", "feedback"), ("levels",)),
+    "mrmsrn": Paper(
+        _mrmsrn, ("missing_cap",), ("resnet18",), ("branches", "scn", "feedback"), ("levels", "crop")
+    ),
 }

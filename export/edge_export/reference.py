@@ -31,7 +31,7 @@ def reference_image(size: Size) -> Image:
     sprites = (s for s in map(rendered_string, range(100)) if len(s.gaps) and s.width == s.disc)
     spots = (
         [(0.5, 0.5, 0.0, 0.6)]
-        if size[0] > 3 * size[1]
+        if size[0] > 3 * size[1] or size[1] <= 96
         else [(0.3, 0.3, 0.3, 0.09), (0.75, 0.5, 1.4, 0.06), (0.3, 0.75, -0.2, 0.04)]
     )
     for (x, y, angle, width), sprite in zip(spots, sprites, strict=False):

@@ -1,7 +1,7 @@
 """edge-train"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -48,9 +48,13 @@ def train(
         ),
     ] = None,
     size: Annotated[str | None, Option(help="An R-CNN's input, as WIDTHxHEIGHT.", show_default=_OWN)] = None,
+    crop: Annotated[
+        Literal["box", "strip"] | None,
+        Option(help="What mrmsrn sees: a string's box, or windows along the string.", show_default="box"),
+    ] = None,
 ) -> None:
     """Train a model. After a stop or a kill, the same command resumes."""
-    design = Design(backbone, names(without), proposals, size=parse_size(size) if size else None)
+    design = Design(backbone, names(without), proposals, size=parse_size(size) if size else None, crop=crop)
     require_train_extra()
     from edge_export.training import job
 

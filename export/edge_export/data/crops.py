@@ -19,6 +19,10 @@ _Array = NDArray[np.float64]
 _HELD_OUT = 5  # one photo in this many
 _WINDOW, _WINDOW_STRING = (160, 96), 64  # the level view in which a disc is erased, and the string's width
 _CLEAR_PX = 15  # across a string; a thinner one shows no disc to erase
+TOO_FEW = (
+    "The data needs faulty and sound strings with a known axis, each in two photos or more of a "
+    "set, as some are held out. Label more of them (see docs/data.md)."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,19 +91,15 @@ class Crops:
         ]
         self._faulty = [pool for pool in pools if pool]
         if not self._faulty or not self._sound:
-            raise DataError(
-                "The data needs faulty and sound strings with a known axis, each in two photos or more of a "
-                "set, as some are held out. Label more of them (see docs/data.md)."
-            )
+            raise DataError(TOO_FEW)
 
     def sample(self, rng: np.random.Generator, progress: float) -> dict[str, NDArray[np.generic]]:
         kind = rng.random()
         made = self._with_erased_disc(rng, decoy=kind < 0.15) if kind < 0.45 and self._may_erase else None
         crop = made or self._real(rng, faulty=0.15 <= kind < 0.65)
         image = crop.image if self._plain else _degrade(recolour(crop.image, rng, any_hue=0.3), rng)
-        labels = [label for label, _ in crop.faults]
-        label = min(labels, key=lambda k: FAULTS.index(self._classes[k]), default=len(self._classes))
-        return {"image": image, "label": np.array(label, np.int64), "near": crop.near()}
+        label = gravest([label for label, _ in crop.faults], self._classes)
+        return {"image": image, "label": label, "near": crop.near()}
 
     @property
     def _may_erase(self) -> bool:
@@ -167,14 +167,22 @@ class Crops:
         return np.asarray(np.c_[linear, -start] * scale[:, None])
 
 
-def _strings(photos: Sequence[LabelledPhoto], classes: Sequence[str], held_out: bool) -> list[_String]:
+def gravest(labels: Sequence[int], classes: Sequence[str]) -> NDArray[np.int64]:
+    return np.array(min(labels, key=lambda k: FAULTS.index(classes[k]), default=len(classes)), np.int64)
+
+
+def dealt(photos: Sequence[LabelledPhoto], classes: Sequence[str], held_out: bool) -> list[LabelledPhoto]:
     """Photos with and without faults are dealt out apart, so that both parts get their share of each."""
     found = []
     for faulty in (True, False):
-        alike = [photo for photo in photos if photo.strings() and any(map(photo.of, classes)) == faulty]
-        for photo in (p for index, p in enumerate(alike) if (index % _HELD_OUT == 1) == held_out):
-            found += [s for item in photo.strings() if (s := _known(photo, item, classes))]
+        alike = [photo for photo in photos if any(map(photo.of, classes)) == faulty]
+        found += [photo for index, photo in enumerate(alike) if (index % _HELD_OUT == 1) == held_out]
     return found
+
+
+def _strings(photos: Sequence[LabelledPhoto], classes: Sequence[str], held_out: bool) -> list[_String]:
+    own = dealt([photo for photo in photos if photo.strings()], classes, held_out)
+    return [s for photo in own for item in photo.strings() if (s := _known(photo, item, classes))]
 
 
 def _known(photo: LabelledPhoto, item: Annotation, classes: Sequence[str]) -> _String | None:

@@ -10,11 +10,12 @@ from torchvision.ops import Conv2dNormActivation
 
 from edge_export.design import Design
 from edge_export.layers.proposals import gaussian_start
-from edge_export.layers.pyramid import pointwise
+from edge_export.layers.pyramid import pointwise, separable
 from edge_export.layers.readout import Calibration, Feedback, Scn, Semantics
 from edge_export.layers.trunks import Residual, Trunk, load_trunk
 
 SIDE, CELLS = 299, 10  # across the input, and across the last maps
+STRIP_SIZE, STRIP_CELLS = (160, 96), (5, 3)  # the same, for a window of a straightened string
 LEVELS = 6
 _BRANCH_WIDTH = 64
 
@@ -39,11 +40,11 @@ class Level(nn.Module):
 
 
 class Mrmsrn(nn.Module):
-    """RGB crops [B, 299, 299, 3] to the features [B, 1280] of each level. `intact` is the last class."""
+    """RGB crops [B, H, W, 3] to the features [B, 1280] of each level. `intact` is the last class."""
 
     def __init__(self, design: Design, faults: int, pretrained: bool) -> None:
         super().__init__()
-        self.trunk = _light_trunk(str(design.backbone), pretrained) if design.light else _narrow_resnet()
+        self.trunk = _light_trunk(design, pretrained) if design.light else _narrow_resnet()
         widths = self.trunk.widths
         self.branches = nn.ModuleList(_branch(widths[i], 3 - i) for i in range(2 * design.has("branches")))
         width = widths[-1] + len(self.branches) * _BRANCH_WIDTH
@@ -62,7 +63,7 @@ class Mrmsrn(nn.Module):
         return [pooled(maps) for maps in self.maps(images)]
 
     def maps(self, images: Tensor) -> list[Tensor]:
-        """[B, 256, 10, 10] at each level."""
+        """[B, 256, rows, columns] at each level."""
         stages = self.trunk(images)
         maps = [torch.cat([stages[-1], *(branch(stages[i]) for i, branch in enumerate(self.branches))], 1)]
         for level in self.levels:
@@ -81,8 +82,12 @@ class Mrmsrn(nn.Module):
 
 
 def pooled(maps: Tensor) -> Tensor:
-    seven = functional.avg_pool2d(maps, 4, 1)
-    return torch.cat([seven.mean((2, 3)), functional.avg_pool2d(seven, 4, 3).flatten(1)], 1)
+    """The mean of the whole, and of four overlapping quarters."""
+    if maps.shape[2] == CELLS:
+        maps = functional.avg_pool2d(maps, 4, 1)
+    halves = [side // 2 for side in maps.shape[2:]]
+    quarters = functional.avg_pool2d(maps, [half + 1 for half in halves], halves)
+    return torch.cat([maps.mean((2, 3)), quarters.flatten(1)], 1)
 
 
 def _narrow_resnet() -> Trunk:
@@ -102,10 +107,15 @@ def _branch(inputs: int, halvings: int) -> nn.Module:
     return nn.Sequential(pointwise(inputs, _BRANCH_WIDTH), *pairs)
 
 
-def _light_trunk(name: str, pretrained: bool) -> Trunk:
+def _light_trunk(design: Design, pretrained: bool) -> Trunk:
     """MobileNet ends in a linear layer, and only rectified features keep a small fault when averaged."""
-    trunk = load_trunk(name, pretrained)
-    trunk.stages[-1] = nn.Sequential(trunk.stages[-1], pointwise(trunk.widths[-1], trunk.widths[-1]))
+    trunk = load_trunk(str(design.backbone), pretrained)
+    inputs, width = trunk.widths[-2:]
+    if design.on_strips:  # compact-state lends no stage at stride 32, and a small one is learnt sooner
+        last = [pointwise(inputs, width), separable(width, 5), separable(width, 3, 2)]
+    else:
+        last = [trunk.stages[-1], pointwise(width, width)]
+    trunk.stages[-1] = nn.Sequential(*last)
     return trunk
 
 

@@ -10,7 +10,7 @@ from edge_export.layers.proposals import propose, shortlist
 from edge_export.layers.roi_align import GatheredRoiAlign
 from edge_export.layers.static import StaticGraph
 from edge_export.models.amssd import AmSsd, default_boxes
-from edge_export.models.mrmsrn import Mrmsrn
+from edge_export.models.mrmsrn import STRIP_CELLS, STRIP_SIZE, Mrmsrn
 from edge_export.models.two_stage import TwoStage
 from edge_runtime.frame import Size
 
@@ -67,11 +67,13 @@ class MrmsrnGraph(StaticGraph):
     def __init__(self, network: Mrmsrn, size: Size) -> None:
         super().__init__()
         self.network = network
+        # The runtime joins a strip's windows by their cells.
+        self._cells = STRIP_CELLS if size == STRIP_SIZE else (1, 1)
 
     def forward(self, images: Tensor) -> Tensor:
         faults = self.network.probabilities(self.network(images))[0, :-1]
         # The model has no notion of clarity.
-        return torch.cat([faults, torch.ones_like(faults[:1])]).view(-1, 1, 1)
+        return torch.cat([faults, torch.ones_like(faults[:1])]).view(-1, 1, 1).expand(-1, *self._cells[::-1])
 
 
 def _best_pairs(scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -13,6 +13,8 @@ from torch.utils.data import default_collate
 
 from edge_export.checkpoint import Recipe
 from edge_export.data.crops import Crops
+from edge_export.data.windows import Windows
+from edge_export.design import Design
 from edge_export.layers.readout import Calibration, Scn
 from edge_export.models.mrmsrn import Mrmsrn, pooled
 from edge_export.training.scn import TOLERANCE, configure
@@ -21,12 +23,17 @@ from edge_runtime.datasets.labels import Sets
 _ROUNDS = 3  # at most; each takes a fortieth of the warm-up's steps
 _TRIALS = 10
 _FEWEST_CROPS, _MOST_CROPS = 64, 4000
+_WINDOWS = 5  # along a usual string
 _log = logging.getLogger(__name__)
 
 
 class _Known(NamedTuple):
     inputs: Tensor  # images [N, H, W, 3], or features [levels, N, D]
     targets: Tensor  # one-hot [N, classes]
+
+
+def crops_for(design: Design) -> type[Crops | Windows]:
+    return Windows if design.on_strips else Crops
 
 
 def warm_up_loss(network: nn.Module, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -50,8 +57,9 @@ def fit_readouts(network: nn.Module, sets: Sets, recipe: Recipe) -> None:
     assert isinstance(network, Mrmsrn)
     network.eval()
     count = int(np.clip(recipe.steps * recipe.batch // 8, _FEWEST_CROPS, _MOST_CROPS))
-    taught = _draw(Crops(sets, recipe.classes), count, recipe)
-    held = _draw(Crops(sets, recipe.classes, held_out=True), count // 4, recipe)
+    crops = crops_for(recipe.design)
+    taught = _draw(crops(sets, recipe.classes), count, recipe)
+    held = _draw(crops(sets, recipe.classes, held_out=True), count // 4, recipe)
     generator = torch.Generator().manual_seed(recipe.seed)
     if scns := [level.scn for level in network.levels if level.scn]:
         taught, held = _alternate(network, scns, taught, held, recipe, generator)
@@ -64,9 +72,11 @@ def fit_readouts(network: nn.Module, sets: Sets, recipe: Recipe) -> None:
         if level.semantics:
             level.semantics.fit(*_at(taught, index))
     _choose_threshold(network, held)
+    if recipe.design.on_strips:
+        _weigh_as_strings(network, held.targets)
 
 
-def _draw(crops: Crops, count: int, recipe: Recipe) -> _Known:
+def _draw(crops: Crops | Windows, count: int, recipe: Recipe) -> _Known:
     rng = np.random.default_rng([recipe.seed, recipe.steps])
     drawn = default_collate([crops.sample(rng, 1.0) for _ in range(count)])
     return _Known(drawn["image"], functional.one_hot(drawn["label"], len(recipe.classes) + 1).float())
@@ -153,3 +163,11 @@ def _choose_threshold(network: Mrmsrn, held: _Known) -> None:
     network.feedback.threshold.fill_(min(np.linspace(1, 0, 21).tolist(), key=error))
     right = network.probabilities(list(held.inputs)).argmax(1) == held.targets.argmax(1)
     _log.info("Held-out accuracy: %.3f.", float(right.float().mean()))
+
+
+def _weigh_as_strings(network: Mrmsrn, targets: Tensor) -> None:
+    """Any one window condemns a string, so even odds for a string are 1 to `_WINDOWS` for a window."""
+    sound = targets[:, -1].sum()
+    odds = (len(targets) - sound + 1) / (sound + 1)
+    for level in network.levels:
+        level.calibration.shift[-1] += (odds * _WINDOWS).log()

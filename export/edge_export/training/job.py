@@ -99,14 +99,14 @@ def _source(request: Request) -> Checkpoint | None:
         raise BundleError(f"{init} holds {source.recipe.model}, not {request.model}. Give another --init.")
     if _built(source.recipe.design.overridden(request.design)) != _built(source.recipe.design):
         raise BundleError(
-            f"{init} was built with another --backbone or --without. Leave them out to keep its own."
+            f"{init} was built with another --backbone, --crop or --without. Leave them out to keep its own."
         )
     return source
 
 
 def _built(design: Design) -> Design:
     """The choices that the weights depend on."""
-    return Design(design.backbone, design.without)
+    return Design(design.backbone, design.without, crop=design.crop)
 
 
 def _usual(request: Request, source: Checkpoint | None, sets: Sets) -> Recipe:

@@ -15,8 +15,9 @@ from edge_runtime.errors import BundleError
 
 def starting_network(recipe: Recipe, sets: Sets, source: Checkpoint | None) -> nn.Module:
     kind = model_kind(recipe.model, recipe.design)
-    # compact-state has no stage at stride 32 to lend.
-    download = source is None or source.recipe.model not in (recipe.model, DEFAULT_DETECTOR)
+    # compact-state has no stage at stride 32 to lend, and strips need none.
+    lenders = DEFAULTS if recipe.design.on_strips else [DEFAULT_DETECTOR]
+    download = source is None or source.recipe.model not in (recipe.model, *lenders)
     try:
         network = kind.build(len(recipe.classes), download)
     except (OSError, RuntimeError) as error:
