@@ -76,12 +76,6 @@ def detection_curve(
     return Curve.of(outcomes, wanted)
 
 
-def average_precision(
-    found: Iterable[tuple[LabelledPhoto, Floats, Floats]], label: str, min_iou: float = AP_IOU
-) -> float:
-    return detection_curve(found, label, min_iou).area
-
-
 def roc_auc(faulty: ArrayLike, sound: ArrayLike) -> float:
     """The chance that a faulty string scores above a sound one; NaN unless there are both."""
     difference = np.subtract.outer(faulty, sound)

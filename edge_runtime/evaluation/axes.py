@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from edge_runtime.bundles.bundle import DEFAULT_DETECTOR, open_bundle
 from edge_runtime.bundles.manifest import DetectorManifest
@@ -18,7 +19,7 @@ from edge_runtime.errors import DataError
 from edge_runtime.states import INSULATOR
 from edge_runtime.vision.detector import Detector, centre_lines
 
-_CONFIDENCE = 0.15  # low, as the label already vouches for the string
+_CONFIDENCE = 0.15  # a raw score; low, as the label already vouches for the string
 _ELONGATED = 3.0  # a squarer box may hold a slanting string
 _STRIP = 2.0  # whole photos are squarer than this
 _log = logging.getLogger(__name__)
@@ -32,13 +33,14 @@ def with_axes(labellings: Sequence[Labelling], backend: str) -> list[Labelling]:
     _log.info("Finding the direction of the strings in %d photo(s).", len(photos))
     bundle = open_bundle(DEFAULT_DETECTOR).expect(DetectorManifest)
     with closing(open_engine(bundle, backend)) as engine:
-        detector = Detector(bundle.manifest, engine)
+        detector = Detector(structs.replace(bundle.manifest, calibration={}), engine)
         done = {photo: _completed(photo, detector) for photo in photos}
     if left := sum(len(_bare(photo)) for photo in done.values()):
         _log.warning(
             "State models pass over %d string(s) of unclear direction. Polygons would give it.", left
         )
-    return [replace(item, photos=[done.get(photo, photo) for photo in item.photos]) for item in labellings]
+    # A string that is still bare is not looked at again.
+    return [replace(it, photos=[done.get(p, p) for p in it.photos], own_axes=True) for it in labellings]
 
 
 def require_strings(sets: Sets) -> None:

@@ -38,10 +38,23 @@ def evaluate(
         raise BundleError(f"{bundle.folder} is a classifier. With --classifier, name a detector first.")
     judge = classifier.expect(StateManifest) if classifier else None
     labellings = _chosen(read_labellings(data, split), only)
-    if judge or isinstance(bundle.manifest, StateManifest):
-        require_strings(merged(labellings))
     if out:
         out.mkdir(parents=True, exist_ok=True)
+    result, details = measure(bundle, labellings, backend, precision, judge)
+    if out:
+        write_report(out, result, details)
+    return result
+
+
+def measure(
+    bundle: Bundle[Manifest],
+    labellings: Sequence[Labelling],
+    backend: str,
+    precision: str,
+    judge: Bundle[StateManifest] | None = None,
+) -> tuple[Evaluation, Details]:
+    if judge or isinstance(bundle.manifest, StateManifest):
+        require_strings(merged(labellings))
     with ExitStack() as engines:
         engine = engines.enter_context(closing(open_engine(bundle, backend, precision)))
         result = Evaluation(
@@ -57,10 +70,10 @@ def evaluate(
             alone = Classifier(bundle.expect(StateManifest).manifest, engine)
             result, details = _of_classifier(result, alone, with_axes(labellings, engine.backend))
     if not result.scores and not result.faults:
-        raise DataError(f"{data} labels none of {', '.join(bundle.manifest.classes)}. Check the class names.")
-    if out:
-        write_report(out, result, details)
-    return result
+        raise DataError(
+            f"The data labels none of {', '.join(bundle.manifest.classes)}. Check the class names."
+        )
+    return result, details
 
 
 def _chosen(labellings: list[Labelling], only: Sequence[str]) -> list[Labelling]:

@@ -10,7 +10,7 @@ from edge_export.bundle_files import describe, store, write_manifest
 from edge_export.calibrating import calibrated
 from edge_export.catalog import model_kind
 from edge_export.checkpoint import Checkpoint
-from edge_export.data.prepare import training_sets
+from edge_export.data.prepare import training_sets, validation_labels
 from edge_export.graphs import static_graph
 from edge_export.half_check import require_half_is_close
 from edge_export.layers.static import exact_names
@@ -20,6 +20,7 @@ from edge_export.to_onnx import to_onnx
 from edge_runtime.bundles.bundle import Bundle
 from edge_runtime.bundles.manifest import FORMAT
 from edge_runtime.errors import BundleError
+from edge_runtime.evaluation.scoring import measure
 from edge_runtime.files import require_unused
 from edge_runtime.frame import Size
 
@@ -60,13 +61,15 @@ def export_bundle(checkpoint: Checkpoint, out: Path, size: Size | None, data: Pa
             "reference": store(folder, "reference.npz", make_reference(full, size)),
         }
         manifest = kind.manifest(common)
+        validation = validation_labels(data, manifest) if data else []
         if recipe.trained_on:
-            require_half_is_close(full, half, manifest, data)
-        if data is not None:
-            sets = training_sets(data)
-            manifest = calibrated(Bundle(folder, manifest), data, sets.keys())
+            require_half_is_close(full, half, manifest, validation)
+        if data:
+            sets, raw = training_sets(data), Bundle(folder, manifest)
             samples = kind.samples(sets, manifest.classes)
-            manifest = with_int8(Bundle(folder, manifest), to_onnx(full, size), samples, data)
+            scored, details = measure(raw, validation, "openvino", "fp32")
+            manifest = with_int8(raw, to_onnx(full, size), samples, validation, scored.mean)
+            manifest = calibrated(manifest, details.plots, sets.keys())
         write_manifest(folder, manifest)
         if out.exists():
             out.rmdir()

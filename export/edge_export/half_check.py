@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from edge_export.reference import outputs_for, reference_image
 from edge_runtime.bundles.manifest import Manifest, StateManifest
 from edge_runtime.canvas import Canvas, WholeCanvas
 from edge_runtime.datasets.labels import LabelledPhoto
-from edge_runtime.datasets.sets import read_sets
+from edge_runtime.datasets.sets import Labelling, merged
 from edge_runtime.engines.check import TOLERANCES, Gap, gap
 from edge_runtime.errors import BundleError
 from edge_runtime.frame import Image
@@ -43,10 +42,9 @@ class _TensorCores(TorchFunctionMode):
 
 
 def require_half_is_close(
-    full: StaticGraph, half: StaticGraph, manifest: Manifest, data: Path | None
+    full: StaticGraph, half: StaticGraph, manifest: Manifest, validation: Sequence[Labelling]
 ) -> None:
-    sets = read_sets(data, "val") if data else {}
-    images = _real_inputs([photo for photos in sets.values() for photo in photos], manifest)
+    images = _real_inputs([photo for photos in merged(validation).values() for photo in photos], manifest)
     found, limit = (
         _worst_gap(full, half, images or [reference_image(manifest.input_size)]),
         TOLERANCES["fp16"],

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from edge_runtime.bundles.bundle import open_bundle
 from edge_runtime.datasets.labels import Annotation, LabelledPhoto
-from edge_runtime.datasets.metrics import average_precision, roc_auc
+from edge_runtime.datasets.metrics import detection_curve, roc_auc
 from edge_runtime.datasets.sets import read_sets
 from edge_runtime.errors import DataError
 from edge_runtime.evaluation import evaluate
@@ -33,7 +33,7 @@ def test_average_precision(boxes, expected):
     truths = tuple(Annotation("x", np.float32(box), crowd=box is CROWD) for box in (A, B, CROWD))
     photo = LabelledPhoto(Path(), 100, 100, frozenset("x"), truths)
     found = (photo, np.float32(boxes).reshape(-1, 4), np.linspace(0.9, 0.5, len(boxes)))
-    assert average_precision([found], "x") == pytest.approx(expected)
+    assert detection_curve([found], "x").area == pytest.approx(expected)
 
 
 def test_roc_auc():

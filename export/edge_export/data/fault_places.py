@@ -15,7 +15,7 @@ from edge_runtime.evaluation.observing import read_strings
 from edge_runtime.states import FAULTS
 from edge_runtime.vision.classifier import Classifier
 
-_SUSPECT = 0.2  # a lower peak is no better than a guess
+_SUSPECT = 0.2  # a raw score; a lower peak is no better than a guess
 _log = logging.getLogger(__name__)
 
 
@@ -26,7 +26,7 @@ def with_fault_boxes(sets: Sets, backend: str) -> dict[str, list[LabelledPhoto]]
         _log.info("Finding the fault in %d crop(s).", len(crops))
         bundle = open_bundle(DEFAULT_CLASSIFIER).expect(StateManifest)
         with closing(open_engine(bundle, backend)) as engine:
-            classifier = Classifier(bundle.manifest, engine)
+            classifier = Classifier(msgspec.structs.replace(bundle.manifest, calibration={}), engine)
             done = {c: replace(c, annotations=(*c.annotations, _fault(c, classifier))) for c in crops}
     return {name: [done.get(photo, photo) for photo in photos] for name, photos in sets.items()}
 
