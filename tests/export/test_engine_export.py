@@ -7,12 +7,13 @@ import pytest
 import torch
 
 from edge_export import to_engine
+from edge_export.data.prepare import validation_labels
 from edge_export.graphs import bundle_graph
 from edge_export.half_check import require_half_is_close
 from edge_runtime.bundles.bundle import SHIPPED_NAMES, open_bundle
 from edge_runtime.engines.check import require_right
 from edge_runtime.engines.selection import has_gpu, open_engine
-from edge_runtime.errors import BundleError
+from edge_runtime.errors import BundleError, EdgeError
 from tests.cuda.conftest import _grid, fake  # noqa: F401
 
 
@@ -20,8 +21,9 @@ from tests.cuda.conftest import _grid, fake  # noqa: F401
 def test_fp16_passes_and_weights_that_overflow_it_are_refused(name, labelled, caplog):
     bundle = open_bundle(name)
     full, half = (bundle_graph(bundle, dtype) for dtype in (torch.float32, torch.float16))
+    validation = validation_labels(labelled, bundle.manifest)
     with caplog.at_level("INFO"):
-        require_half_is_close(full, half, bundle.manifest, labelled)
+        require_half_is_close(full, half, bundle.manifest, validation)
     assert "of FP32, on 3 validation photos" in caplog.text
     for graph in (full, half):  # the same function in FP32
         first, second = [layer for layer in graph.modules() if isinstance(layer, torch.nn.Conv2d)][:2]
@@ -29,7 +31,7 @@ def test_fp16_passes_and_weights_that_overflow_it_are_refused(name, labelled, ca
         first.bias *= 2e4
         second.weight /= 2e4
     with pytest.raises(BundleError, match="FP16 is off FP32"):
-        require_half_is_close(full, half, bundle.manifest, labelled)
+        require_half_is_close(full, half, bundle.manifest, validation)
 
 
 @pytest.mark.parametrize("name", SHIPPED_NAMES)
@@ -43,9 +45,9 @@ def test_the_shipped_int8_graphs_pass_the_reference_check(name, graph):
 
 
 @pytest.mark.skipif(has_gpu(), reason="needs a machine without a GPU")
-def test_an_engine_is_refused_before_the_export_where_there_is_no_gpu(command, tmp_path):
-    done = command("edge-export", "compact", "--out", "mine", "--engine")
-    assert done.returncode == 1 and "build there with edge-doctor" in " ".join(done.stderr.split())
+def test_an_engine_is_refused_before_the_export_where_there_is_no_gpu(invoke, tmp_path):
+    with pytest.raises(EdgeError, match="build there with edge-doctor"):
+        invoke("export", "compact", "--out", "mine", "--engine")
     assert not (tmp_path / "mine").exists()
 
 

@@ -9,7 +9,9 @@ from edge_export.graphs import bundle_graph
 from edge_export.to_onnx import OPSET
 from edge_runtime.bundles.bundle import open_bundle
 from edge_runtime.engines.selection import open_engine
+from edge_runtime.errors import OutputError
 from tests import drawn
+from tests.runtime.test_axes import plain  # noqa: F401
 
 
 @pytest.mark.parametrize("name", DEFAULTS)
@@ -41,27 +43,15 @@ def test_the_shipped_graph_is_static_with_fp16_convolutions_and_fp32_geometry(na
 
 
 @pytest.mark.parametrize(("name", "option"), [("compact", "--detector"), ("compact-state", "--classifier")])
-def test_train_export_run(command, labelled, flight, tmp_path, name, option):
-    train = [
-        "edge-train",
-        name,
-        "--data",
-        labelled,
-        "--out",
-        "mine.safetensors",
-        "--init",
-        name,
-        "--batch",
-        4,
-        "--rate",
-        1e-5,
-    ]
-    done = command(*train, "--steps", 2)
-    assert done.returncode == 0 and "step 2/2" in done.stderr, done.stderr
-    assert "holds another run (steps 2)" in command(*train, "--steps", 3).stderr
-    quantise = ["--data", labelled] if name == "compact-state" else []
-    done = command("edge-export", "mine.safetensors", "--out", "mine", *quantise)
-    assert done.returncode == 0, done.stderr
+def test_train_export_run(invoke, command, labelled, flight, tmp_path, monkeypatch, plain, name, option):  # noqa: F811
+    monkeypatch.setattr("edge_export.quantising._CALIBRATION_SAMPLES", 16)
+    train = ["train", name, "--data", labelled, "--out", "mine.safetensors", "--batch", 4, "--rate", 1e-5]
+    assert "step 2/2" in invoke(*train, "--init", name, "--steps", 2)
+    with pytest.raises(OutputError, match=r"holds another run \(steps 2\)"):
+        invoke(*train, "--steps", 3)
+    quantise = ["--data", plain] if name == "compact-state" else []
+    log = invoke("export", "mine.safetensors", "--out", "mine", *quantise)
+    assert ("on 3 validation photos" in log) == bool(quantise)
     assert (tmp_path / "mine/int8.onnx").exists() == bool(quantise)
     assert command("edge-run", "--video", flight, option, "mine", "--out", "run").returncode == 0
     assert json.loads((tmp_path / "run/summary.json").read_text())["assets"]["missing_cap"] == 1
@@ -71,3 +61,7 @@ def test_export_never_overwrites(command, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     done = command("edge-export", "compact", "--out", tmp_path)
     assert done.returncode == 1 and "already exists" in done.stderr
+
+
+def test_the_training_command_is_installed(command):
+    assert "--steps" in command("edge-train", "--help").stdout

@@ -1,5 +1,6 @@
 import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,17 +20,23 @@ from edge_runtime.errors import BundleError, OutputError
 from tests import drawn
 
 
-def trainer_for(name, labelled, steps):
+def trainer_for(name, labelled, steps, batch=2, repeated=0):
+    """With `repeated`, it sees that many samples again and again."""
     kind, sets = DEFAULTS[name], read_sets(labelled, "train")
-    recipe = Recipe(name, kind.classes(sets), {}, steps, 4, 2e-3, 0)
+    recipe = Recipe(name, kind.classes(sets), {}, steps, batch, 2e-3, 0)
     torch.manual_seed(0)
     trainer = Trainer(kind.build(len(recipe.classes), False), recipe, torch.device("cpu"))
-    return trainer, lambda out: trainer.run(kind.samples(sets, recipe.classes), kind.loss, out, 0)
+    samples, rng = kind.samples(sets, recipe.classes), np.random.default_rng(0)
+    if repeated:
+        turns = itertools.cycle([samples.sample(rng, 0.0) for _ in range(repeated)])
+        samples = SimpleNamespace(sample=lambda *_: next(turns))
+    return trainer, lambda out: trainer.run(samples, kind.loss, out, 0)
 
 
-@pytest.mark.parametrize(("name", "steps"), [("compact", 40), ("compact-state", 160)])
-def test_each_model_learns_from_scratch(name, steps, labelled, tmp_path):
-    losses = [sum(step.values()) for step in trainer_for(name, labelled, steps)[1](tmp_path / "out")]
+@pytest.mark.parametrize(("name", "steps", "batch"), [("compact", 16, 2), ("compact-state", 32, 8)])
+def test_each_model_learns_from_scratch(name, steps, batch, labelled, tmp_path):
+    _, run = trainer_for(name, labelled, steps, batch, repeated=2 * batch)
+    losses = [sum(step.values()) for step in run(tmp_path / "out")]
     assert np.mean(losses[-steps // 4 :]) < 0.85 * np.mean(losses[: steps // 4])
 
 

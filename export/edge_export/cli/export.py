@@ -12,6 +12,7 @@ from edge_export.cli.options import BackboneOption, WithoutOption, names
 from edge_export.design import Design
 from edge_runtime.bundles.bundle import open_bundle
 from edge_runtime.cli.shell import launch, say
+from edge_runtime.files import require_unused
 from edge_runtime.frame import Size
 
 
@@ -50,6 +51,7 @@ def export(
         raise BadParameter("--via and --precision are for the engine. Add --engine.")
     if precision == "int8" and (data is None or via != "onnx"):
         raise BadParameter("an INT8 engine needs --data, and is built from ONNX.")
+    require_unused(out)  # before torch takes seconds to load
     require_train_extra()
     from edge_export.bundling import export_bundle
     from edge_export.sources import checkpoint_to_export

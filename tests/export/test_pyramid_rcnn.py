@@ -1,0 +1,5 @@
+from tests.export.published import TwoStage
+
+
+class TestPyramidRcnn(TwoStage):
+    name, steps = "pyramid-rcnn", 50
