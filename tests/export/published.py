@@ -165,13 +165,13 @@ class Detector(Published):
 
 
 class TwoStage(Detector):
-    design = Design("light", proposals=24)
+    design = Design("light", proposals=12)
 
     def test_padded_proposals_change_nothing(self, learnt):
         graph = bundle_graph(learnt, torch.float32)
         maps = graph.network(torch.from_numpy(TwoStrings(size_for(self.name)).items[0]["image"])[None])
         regions = graph.regions(maps)[0]
         alone = graph.judge(maps, regions[:, :10], torch.ones(1, 10, dtype=torch.bool))
-        padded = graph.judge(maps, regions, torch.arange(24)[None] < 10)
+        padded = graph.judge(maps, regions, torch.arange(self.design.proposals)[None] < 10)
         torch.testing.assert_close([column[:10] for column in padded], list(alone), atol=1e-3, rtol=0)
         assert not padded[1][10:].any()

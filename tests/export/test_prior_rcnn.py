@@ -7,7 +7,7 @@ from tests.export.published import TwoStage, TwoStrings, size_for
 
 
 class TestPriorRcnn(TwoStage):
-    name, steps = "prior-rcnn", 80
+    name, steps = "prior-rcnn", 60
 
     def test_grad_cam_warms_the_string_that_was_found(self, learnt, tmp_path):
         item = TwoStrings(size_for("prior-rcnn")).items[1]

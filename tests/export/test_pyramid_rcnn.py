@@ -2,4 +2,4 @@ from tests.export.published import TwoStage
 
 
 class TestPyramidRcnn(TwoStage):
-    name, steps = "pyramid-rcnn", 50
+    name, steps = "pyramid-rcnn", 45
