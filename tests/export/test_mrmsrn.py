@@ -69,7 +69,8 @@ def test_mrmsrn_resumes_its_last_fit(labelled, tmp_path, monkeypatch):
 
 def test_on_strips_it_learns_offline_from_compact_state_and_places_the_fault(invoke, labelled, tmp_path):
     design = ["--crop", "strip", "--backbone", "frozen", "--init", "compact-state", "--without", "feedback"]
-    invoke("train", "mrmsrn", *design, "--data", labelled, "--steps", 30, "--batch", 8, "--out", "mine.st")
+    budget = ["--steps", 50, "--batch", 8, "--rate", 4e-3]
+    invoke("train", "mrmsrn", *design, *budget, "--data", labelled, "--out", "mine.st")
     invoke("export", "mine.st", "--out", "mine")
     photo = drawn.write_photo(tmp_path / "tower.png", drawn.tower())
     [result] = edge_runtime.inspect(photo, classifier=tmp_path / "mine")
