@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from edge_bench.encoding import FPS
@@ -37,6 +38,8 @@ def surprises(clip: Path, megabits: int) -> Path:
         times = sorted({min(asset.time_s, length_s - SCENE_S) for asset in run.assets if asset.faults})
     if not times:
         raise EdgeError(f"No defect is found in {clip}, so no alert can be timed. Give another --video.")
+    # A view that overlaps the last would show assets that are known, and rightly give no alert.
+    times = [times[0], *(after for before, after in pairwise(times) if after - before > SCENE_S)]
     times = times[:_MOST_SCENES]
     inputs = [word for time_s in times for word in ("-ss", max(time_s, 0), "-i", clip)]
     scene = f"trim=end_frame={SCENE_S * FPS},setpts=N/{FPS}/TB,tpad=start={LEAD_S * FPS}:color=gray"
