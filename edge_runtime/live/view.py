@@ -120,7 +120,7 @@ class View:
 
     def close(self) -> None:
         with self._changed:
-            self._past, self._newest, self._blind_from_s = self.blind, None, None
+            self._past, self._newest = self.blind, None
             self.closed.set()
 
     def _check(self) -> None:
@@ -146,6 +146,6 @@ class View:
         return self._clock.time_s
 
     def _open_interval(self, end_s: float) -> list[Blind]:
-        if self._blind_from_s is None:
+        if self._blind_from_s is None or self.closed.is_set():
             return []
         return [Blind(round(self._blind_from_s, 4), round(end_s, 4), self._reason)]

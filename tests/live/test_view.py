@@ -107,3 +107,11 @@ def test_a_slow_camera_is_not_blind_between_its_frames(scene):
     for image in range(9):
         after(1 + image % 2 / 10, image)
     assert view.blind == []
+
+
+def test_closing_while_blind_ends_the_interval_and_does_not_pass_for_a_return(scene):
+    view, after = scene
+    after(0, 0), after(2)
+    view.close()
+    after(5)
+    assert not view.seeing and [(gap.start_s, gap.end_s) for gap in view.blind] == [(0, 2)]
