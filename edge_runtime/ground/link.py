@@ -8,6 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -119,7 +120,7 @@ class Link:
                 self._connect()
             if self._wire:
                 self._listen(self._wire)
-                return self._wire.has_peer and self._speak(hurry)
+                return self._wire.has_peer and self._speak(self._wire, hurry)
         except OSError as error:
             self._drop(error)
         return False
@@ -172,17 +173,23 @@ class Link:
             _log.info("The MAVLink link %s is up.", self._url)
         self._heard_at, self.trouble = now, None
 
-    def _speak(self, hurry: bool) -> bool:
+    def _speak(self, wire: Wire, hurry: bool) -> bool:
         """The only place where anything is sent."""
-        now, codec, names = time.monotonic(), self._codec, self._dialect
-        codec.srcSystem = self.vehicle or _FIRST_SYSTEM
+        now, names = time.monotonic(), self._dialect
+        codec = self._codec_1 if self._version_1 else self._codec
+        codec.file, codec.srcSystem = wire, self.vehicle or _FIRST_SYSTEM
         if now >= self._beat_due and self._alive():
             self._beat_due = max(self._beat_due, now - _TURN_S) + _BEAT_S
             kind = names.MAV_TYPE_ONBOARD_CONTROLLER, names.MAV_AUTOPILOT_INVALID
-            codec.heartbeat_send(*kind, 0, 0, names.MAV_STATE_ACTIVE, force_mavlink1=self._version_1)
+            codec.heartbeat_send(*kind, 0, 0, names.MAV_STATE_ACTIVE)
         if text := self._outbox.take(now, hurry):
-            codec.statustext_send(names.MAV_SEVERITY_WARNING, text.encode(), force_mavlink1=self._version_1)
+            codec.statustext_send(names.MAV_SEVERITY_WARNING, text.encode())
         return text is not None
+
+    @cached_property
+    def _codec_1(self) -> Any:
+        """With `force_mavlink1`, a text would keep MAVLink 2's extra fields, and so have the wrong length."""
+        return import_module("pymavlink.dialects.v10.common").MAVLink(None, _FIRST_SYSTEM, COMPONENT)
 
 
 def _reason(error: OSError) -> str:
