@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.table import Table
 
 from edge_runtime.cli.shell import console, say
-from edge_runtime.handover.publishing import REPORT
+from edge_runtime.handover.names import REPORT
 from edge_runtime.handover.wording import speeds
 from edge_runtime.records import Summary
 from edge_runtime.states import FAULTS, STATES

@@ -8,7 +8,7 @@ from typer import Argument
 from edge_runtime.cli.options import SeverityOption, TowerDistanceOption, TowersOption
 from edge_runtime.cli.shell import console, launch, say
 from edge_runtime.handover import Settings, publish
-from edge_runtime.handover.publishing import REPORT
+from edge_runtime.handover.names import REPORT
 from edge_runtime.handover.stored import read_summary
 from edge_runtime.handover.wording import headline, warnings
 

@@ -13,13 +13,13 @@ from pathlib import Path
 from edge_runtime.errors import EdgeError
 from edge_runtime.files import write_atomically
 from edge_runtime.handover.decisions import (
-    REVIEWS,
     Decision,
     append_decisions,
     evidence_names,
     in_force,
     read_decisions,
 )
+from edge_runtime.handover.names import INPUTS, REVIEWS
 from edge_runtime.handover.reading import inside, read_json
 from edge_runtime.handover.standing import is_kept
 from edge_runtime.handover.stored import read_summary
@@ -50,7 +50,7 @@ def carry_reviews(folder: Path, earlier: Sequence[Path] = ()) -> int:
 
 
 def _fingerprints(run: Path) -> set[str]:
-    return {item.fingerprint for item in read_json(run, "inputs.json", list[Input]) or () if item.fingerprint}
+    return {item.fingerprint for item in read_json(run, INPUTS, list[Input]) or () if item.fingerprint}
 
 
 def _about(run: Path, fingerprints: Collection[str]) -> list[Decision]:

@@ -15,10 +15,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from edge_runtime.errors import OutputError, RunError
-from edge_runtime.handover.reading import read_whole, record_file
+from edge_runtime.handover.names import EVIDENCE, REVIEWS
+from edge_runtime.handover.reading import Versioned, read_whole, record_file
 from edge_runtime.records import Asset, Defect
 
-REVIEWS = "reviews.jsonl"
 FORMAT = 1
 Action = Literal["confirm", "reject", "relabel", "add", "undo"]
 Id = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]  # it becomes part of a file's name
@@ -55,13 +55,9 @@ class Decision(Struct, frozen=True):
         return self.answer.label is None and not self.seen.score
 
 
-class _Versioned(Struct):
-    format: int
-
-
 def evidence_names(decision: Decision) -> tuple[str, str]:
     """The crop and the whole frame that are kept for a decision, as the machine's may be replaced."""
-    return f"evidence/review-{decision.id}.jpg", f"evidence/review-{decision.id}_frame.jpg"
+    return f"{EVIDENCE}/review-{decision.id}.jpg", f"{EVIDENCE}/review-{decision.id}_frame.jpg"
 
 
 def read_decisions(folder: Path) -> list[Decision]:
@@ -72,7 +68,7 @@ def read_decisions(folder: Path) -> list[Decision]:
         if not line.strip():
             continue
         try:
-            if msgspec.json.decode(line, type=_Versioned).format > FORMAT:
+            if msgspec.json.decode(line, type=Versioned).format > FORMAT:
                 raise RunError(f"{path} was written by a newer release. Upgrade edge-runtime.")
             decision = msgspec.json.decode(line, type=Decision)
             decisions[decision.id] = decision

@@ -72,7 +72,7 @@ def _kml(register: Register, rows: Mapping[int, Row], pictures: Mapping[str, byt
         marks[tone].append(_asset_mark(entry, rows[entry.asset.asset], tone, pictures))
     parts = [
         '<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="http://www.opengis.net/kml/2.2"><Document>',
-        f"<name>{_escaped(register.name)}</name><open>1</open>",
+        f"<name>{_escaped(register.run.name)}</name><open>1</open>",
         *(_style("asset", tone, 0.9 if tone == "defects" else 0.5, 0) for tone in _FOLDERS),
         *(_style("tower", status, 0.9, 0.8) for status in STATUSES),
         *(_folder(name, marks[tone]) for tone, name in _FOLDERS.items()),

@@ -1,15 +1,19 @@
-"""What an asset's pictures are called, and which part of the frame its crop shows."""
+"""What a run's files are called, and which part of the frame an asset's crop shows."""
 
 from edge_runtime.frame import Size
 from edge_runtime.records import Box
 
+SUMMARY, DETECTIONS, ASSETS, EVIDENCE = "summary.json", "detections.jsonl", "assets.jsonl", "evidence"
+INPUTS, PROGRESS, REVIEWS = "inputs.json", "progress.jsonl", "reviews.jsonl"
+REPORT, TABLE = "report.html", "assets.csv"
+
 
 def crop_name(asset: int) -> str:
-    return f"evidence/{asset:05d}.jpg"
+    return f"{EVIDENCE}/{asset:05d}.jpg"
 
 
 def frame_name(asset: int) -> str:
-    return f"evidence/{asset:05d}_frame.jpg"
+    return f"{EVIDENCE}/{asset:05d}_frame.jpg"
 
 
 def preview_name(frame: str) -> str:

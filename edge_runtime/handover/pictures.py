@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_runtime.frame import Picture, Size
 from edge_runtime.handover.entries import Entry
-from edge_runtime.handover.names import preview_name
+from edge_runtime.handover.names import EVIDENCE, preview_name
 
 BUDGET = 12_000_000  # bytes, which a page stores as 16 MB
 _CROPS_SHARE, _OTHERS_SHARE = 0.5, 0.15  # of it: for defects' crops, and for assets without a defect
@@ -22,12 +22,12 @@ _REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2
 
 def saved_pictures(folder: Path) -> dict[str, int]:
     """Sizes by path in the run. Links are left out, as in `reading.inside`, and so are empty files."""
-    evidence = folder / "evidence"
+    evidence = folder / EVIDENCE
     if evidence.is_symlink() or not evidence.is_dir():
         return {}
     with os.scandir(evidence) as files:
         plain = [file for file in files if file.name.endswith(".jpg") and file.is_file(follow_symlinks=False)]
-    sizes = {f"evidence/{file.name}": file.stat().st_size for file in plain}
+    sizes = {f"{EVIDENCE}/{file.name}": file.stat().st_size for file in plain}
     return {name: size for name, size in sizes.items() if 0 < size <= _LARGEST_FILE}
 
 

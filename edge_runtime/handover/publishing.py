@@ -5,13 +5,12 @@ from pathlib import Path
 from edge_runtime.errors import OutputError
 from edge_runtime.files import write_atomically
 from edge_runtime.handover.gis import geojson, kmz
+from edge_runtime.handover.names import REPORT, TABLE
 from edge_runtime.handover.page import report_page
 from edge_runtime.handover.pictures import Album
 from edge_runtime.handover.register import Register, read_register
 from edge_runtime.handover.rows import ASSET_COLUMNS, TOWER_COLUMNS, asset_row, csv_file, csv_line, tower_row
 from edge_runtime.handover.stored import migrate
-
-REPORT = "report.html"
 
 
 def publish(folder: Path) -> Register:
@@ -21,7 +20,7 @@ def publish(folder: Path) -> Register:
     rows = dict(sorted((entry.asset.asset, asset_row(entry)) for entry in register.entries))
     files = {
         REPORT: report_page(register, album),
-        "assets.csv": csv_file(ASSET_COLUMNS, (csv_line(row.values()) for row in rows.values())),
+        TABLE: csv_file(ASSET_COLUMNS, (csv_line(row.values()) for row in rows.values())),
         "assets.geojson": geojson(rows.values()),
         "assets.kmz": kmz(register, rows, album.pictures),
     }

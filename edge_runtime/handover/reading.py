@@ -43,7 +43,7 @@ def read_whole(folder: Path, name: str) -> bytes | None:
     return path.read_bytes()
 
 
-class _Versioned(msgspec.Struct):
+class Versioned(msgspec.Struct):
     format: int
 
 
@@ -51,7 +51,7 @@ def read_json(folder: Path, name: str, kind: type[_T], newest_format: int | None
     if (content := read_whole(folder, name)) is None:
         return None
     try:
-        if newest_format and (found := msgspec.json.decode(content, type=_Versioned).format) > newest_format:
+        if newest_format and (found := msgspec.json.decode(content, type=Versioned).format) > newest_format:
             raise RunError(
                 f"{folder / name} has format {found}, and this release reads up to {newest_format}. "
                 "Upgrade edge-runtime."

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from edge_runtime.errors import RunError
+from edge_runtime.handover.names import DETECTIONS, TABLE
 from edge_runtime.handover.reading import read_lines, read_whole
 from edge_runtime.records import Asset, Box, Defect, FrameResult, Sighting
 from edge_runtime.states import FAULTS
@@ -31,7 +32,7 @@ def recover_assets(folder: Path) -> list[Asset]:
     """assets.csv has each verdict and names the best view; detections.jsonl has the boxes in that view."""
     assets = {row.asset: _without_boxes(row) for row in _read_rows(folder)}
     marked: dict[tuple[int, str], tuple[int, Sighting]] = {}  # each fault's sighting nearest to the best view
-    for line in read_lines(folder / "detections.jsonl", FrameResult):
+    for line in read_lines(folder / DETECTIONS, FrameResult):
         for seen in line.objects:
             if not (asset := assets.get(seen.asset)):
                 continue
@@ -50,20 +51,20 @@ def recover_assets(folder: Path) -> list[Asset]:
 
 def unlisted_assets(folder: Path, listed: Container[int]) -> list[Asset]:
     """Those that only detections.jsonl knows, as they were last seen."""
-    lines = read_lines(folder / "detections.jsonl", FrameResult)
+    lines = read_lines(folder / DETECTIONS, FrameResult)
     last = {s.asset: _last_seen(s, line) for line in lines for s in line.objects if s.asset not in listed}
     return list(last.values())
 
 
 def _read_rows(folder: Path) -> list[_Row]:
-    content = read_whole(folder, "assets.csv") or b""
+    content = read_whole(folder, TABLE) or b""
     try:
         rows = csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline=""))
         filled = [{name: cell for name, cell in row.items() if name and cell} for row in rows]
         return msgspec.convert([row for row in filled if row], list[_Row], strict=False)
     except (UnicodeError, csv.Error, msgspec.ValidationError) as error:
         raise RunError(
-            f"{folder / 'assets.csv'} is not as the run wrote it ({error}), and is this older run's only "
+            f"{folder / TABLE} is not as the run wrote it ({error}), and is this older run's only "
             "list of assets. Put the original back, or run edge-run on the input again."
         ) from error
 

@@ -20,10 +20,6 @@ class Register:
     pictures: dict[str, int]  # bytes, by path in the run
 
     @property
-    def name(self) -> str:
-        return self.run.folder.resolve().name.encode(errors="replace").decode()
-
-    @property
     def defects(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.asset.faults]
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from edge_runtime.detections import iou
 from edge_runtime.handover.decisions import Decision
+from edge_runtime.handover.names import DETECTIONS
 from edge_runtime.handover.reading import record_file
 from edge_runtime.records import Box, FrameResult, Sighting
 
@@ -29,13 +30,13 @@ class Frames:
     """detections.jsonl, to look up. It is read through once, when first needed, and only offsets are kept."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._path = folder, folder / "detections.jsonl"
+        self._folder, self._path = folder, folder / DETECTIONS
 
     @cached_property
     def offsets(self) -> dict[str, dict[int, int]]:
         """By source and frame, in the run's order."""
         offsets: dict[str, dict[int, int]] = {}
-        if record_file(self._folder, self._path.name):
+        if record_file(self._folder, DETECTIONS):
             decoder, offset = msgspec.json.Decoder(_Head), 0
             with self._path.open("rb") as file:
                 for line in file:

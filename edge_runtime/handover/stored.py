@@ -11,11 +11,10 @@ from edge_runtime.errors import RunError
 from edge_runtime.files import write_atomically
 from edge_runtime.frame import Size
 from edge_runtime.handover.flight import Flight, Shot, follow
-from edge_runtime.handover.reading import inside, read_json, read_lines, read_whole, record_file
+from edge_runtime.handover.names import ASSETS, DETECTIONS, INPUTS, SUMMARY, TABLE
+from edge_runtime.handover.reading import read_json, read_lines, read_whole, record_file
 from edge_runtime.handover.recovery import recover_assets, unlisted_assets
 from edge_runtime.records import FORMAT, Asset, Input, Summary
-
-__all__ = ["StoredRun", "inside", "migrate", "read_assets", "read_lines", "read_run", "read_summary"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +26,10 @@ class StoredRun:
     flight: Flight
     damaged: Counter[str]  # lines that could not be read, by file
 
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name.encode(errors="replace").decode()
+
     def frame_size(self, asset: Asset) -> Size | None:
         stretch = self.flight.stretch_of(asset)
         return stretch.size if stretch else None
@@ -36,22 +39,22 @@ def read_run(folder: Path) -> StoredRun:
     """Writes nothing."""
     summary = read_summary(folder)
     damaged: list[str] = []
-    inputs = read_json(folder, "inputs.json", list[Input]) or []
+    inputs = read_json(folder, INPUTS, list[Input]) or []
     assets = read_assets(folder, damaged)
     if damaged or not summary.complete:  # the list may have stopped before the frames did
         assets = _latest([*assets, *unlisted_assets(folder, {asset.asset for asset in assets})])
-    flight = follow(read_lines(folder / "detections.jsonl", Shot, damaged))
+    flight = follow(read_lines(folder / DETECTIONS, Shot, damaged))
     return StoredRun(folder, summary, inputs, assets, flight, Counter(damaged))
 
 
 def read_summary(folder: Path) -> Summary:
-    if not (summary := read_json(folder, "summary.json", Summary, FORMAT)):
+    if not (summary := read_json(folder, SUMMARY, Summary, FORMAT)):
         raise RunError(f"{folder} is not a run: it has no summary.json. Give a folder that edge-run wrote.")
     return summary
 
 
 def read_assets(folder: Path, damaged: list[str] | None = None) -> list[Asset]:
-    stored = record_file(folder, "assets.jsonl")
+    stored = record_file(folder, ASSETS)
     return _latest(read_lines(stored, Asset, damaged) if stored else recover_assets(folder))
 
 
@@ -61,8 +64,8 @@ def _latest(lines: Iterable[Asset]) -> list[Asset]:
 
 def migrate(run: StoredRun) -> None:
     """Before an older run's assets.csv is rewritten: it is that run's record, and may hold notes."""
-    if record_file(run.folder, "assets.jsonl"):
+    if record_file(run.folder, ASSETS):
         return
-    if table := read_whole(run.folder, "assets.csv"):
+    if table := read_whole(run.folder, TABLE):
         write_atomically(run.folder / "assets.original.csv", table)
-    write_atomically(run.folder / "assets.jsonl", msgspec.json.Encoder().encode_lines(run.assets))
+    write_atomically(run.folder / ASSETS, msgspec.json.Encoder().encode_lines(run.assets))

@@ -14,7 +14,6 @@ from edge_runtime.files import write_atomically
 from edge_runtime.frame import Picture
 from edge_runtime.handover.decisions import (
     FORMAT,
-    REVIEWS,
     Action,
     Answer,
     Decision,
@@ -24,7 +23,8 @@ from edge_runtime.handover.decisions import (
     in_force,
     read_decisions,
 )
-from edge_runtime.handover.names import crop_name, frame_name
+from edge_runtime.handover.names import ASSETS, REVIEWS, crop_name, frame_name
+from edge_runtime.handover.placing import title
 from edge_runtime.handover.reading import inside
 from edge_runtime.handover.settings import Settings
 from edge_runtime.handover.standing import (
@@ -72,8 +72,8 @@ class Desk:
     def refresh(self) -> None:
         """Catches up with other processes: a second reviewer, or a run that is still going."""
         with self.lock:
-            stamps = {name: _stamp(self.folder / name) for name in ("assets.jsonl", REVIEWS)}
-            if not self._stamps or stamps["assets.jsonl"] != self._stamps["assets.jsonl"]:
+            stamps = {name: _stamp(self.folder / name) for name in (ASSETS, REVIEWS)}
+            if not self._stamps or stamps[ASSETS] != self._stamps[ASSETS]:
                 self.run, self._towers = read_run(self.folder), Settings.load(self.folder).towers
                 self.overlay = Overlay(self.folder, self.run.assets, self.run.inputs)
                 self.footage = Footage(self.run.inputs, self._places)
@@ -88,7 +88,7 @@ class Desk:
             return [""] * len(assets)
         matches = iter(self._towers.nearest_each([asset.position for asset in assets if asset.position]))
         towers = (next(matches).tower if asset.position else None for asset in assets)
-        return [" ".join(filter(None, (tower.line, tower.name))) if tower else "" for tower in towers]
+        return [title(tower) if tower else "" for tower in towers]
 
     def result(self, source: str, frame: int) -> FrameResult:
         if not (result := self.overlay.frames.at(source, frame)):

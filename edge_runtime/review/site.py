@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from edge_runtime.handover.decisions import Decision, Id, in_force
+from edge_runtime.handover.names import EVIDENCE
 from edge_runtime.handover.publishing import publish
 from edge_runtime.handover.reading import inside
 from edge_runtime.loopback import LoopbackServer, Request, Response, asset_file, refusal
@@ -69,10 +70,8 @@ class _Site:
             case "run":
                 labels = dict.fromkeys([*_FITTINGS, *sorted({s.asset.label for s in desk.standings})])
                 fittings = [label for label in labels if label != INSULATOR]
-                name = desk.folder.resolve().name.encode(errors="replace").decode()
-                return _json(
-                    {"name": name, "reviewer": self._reviewer, "faults": FAULTS, "fittings": fittings}
-                )
+                name, reviewer = desk.run.name, self._reviewer
+                return _json({"name": name, "reviewer": reviewer, "faults": FAULTS, "fittings": fittings})
             case "changes":
                 return self._changes(query.since)
             case "sources":
@@ -84,7 +83,7 @@ class _Site:
                 picture = desk.picture(query.source, query.frame)
                 scale = min(query.side / max(picture.size), 1.0) if query.side > 0 else 1.0
                 return Response(jpeg(picture.scaled_by(scale), 90), "image/jpeg")
-        if path.startswith("evidence/") and path.endswith(".jpg"):
+        if path.startswith(f"{EVIDENCE}/") and path.endswith(".jpg"):
             file = inside(desk.folder, path)
             return Response(file.read_bytes(), "image/jpeg") if file else refusal(HTTPStatus.NOT_FOUND)
         return asset_file(_PAGE, path or "index.html")

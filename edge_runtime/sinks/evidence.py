@@ -10,12 +10,11 @@ from msgspec.structs import replace
 
 from edge_runtime.files import write_atomically
 from edge_runtime.frame import Image, Picture
-from edge_runtime.handover.names import crop_box, preview_name
+from edge_runtime.handover.names import EVIDENCE, crop_box, preview_name
 from edge_runtime.records import Asset
 from edge_runtime.sinks.drawing import draw
 from edge_runtime.sinks.sink import Change, Entry, Proof, Step
 
-FOLDER = "evidence"
 _WHOLE_UP_TO, _HALVED_TO = 4096, 3072  # px of the whole frame, which only shows where the crop lies
 # The report carries a small copy of a large frame. To make it from the JPEG later takes five times as long.
 _LARGE_FRAME_BYTES, _PREVIEW_SIDE = 600_000, 1280
@@ -53,7 +52,7 @@ def save(folder: Path, proof: Proof, crop_name: str, frame_name: str) -> None:
 
 
 def remove_after(folder: Path, last_asset: int) -> None:
-    for path in (folder / FOLDER).glob("*.jpg"):
+    for path in (folder / EVIDENCE).glob("*.jpg"):
         number = path.stem.partition("_")[0]
         if number.isdecimal() and int(number) > last_asset:
             path.unlink()

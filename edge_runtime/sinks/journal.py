@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from edge_runtime.errors import OutputError
 from edge_runtime.files import require_unused, sync_folder, write_atomically
+from edge_runtime.handover.names import ASSETS, DETECTIONS, EVIDENCE, INPUTS, PROGRESS, SUMMARY
 from edge_runtime.handover.stored import read_assets
 from edge_runtime.records import Asset, Summary
 from edge_runtime.sinks import evidence
 from edge_runtime.sinks.lines import Lines
-from edge_runtime.sinks.progress import ASSETS, DETECTIONS, INPUTS, NOTHING_YET, PROGRESS, Finished, Plan
+from edge_runtime.sinks.progress import NOTHING_YET, Finished, Plan
 
 
 class Journal:
@@ -35,7 +36,7 @@ class Journal:
             except OSError:
                 pass  # some network file systems have no locks
             self.assets = opened.enter_context(closing(Lines(folder / ASSETS, not resume)))
-            (folder / evidence.FOLDER).mkdir(exist_ok=True)
+            (folder / EVIDENCE).mkdir(exist_ok=True)
             if plan:
                 if resume:
                     self._go_back(plan)
@@ -56,7 +57,7 @@ class Journal:
     def sync(self) -> None:
         self.detections.sync()
         self.assets.sync()
-        sync_folder(self.folder / evidence.FOLDER)
+        sync_folder(self.folder / EVIDENCE)
         sync_folder(self.folder)
 
     def finish(self, recording: Finished) -> None:
@@ -67,7 +68,7 @@ class Journal:
 
     def write_summary(self, summary: Summary) -> None:
         content = msgspec.json.format(msgspec.json.encode(summary)) + b"\n"
-        write_atomically(self.folder / "summary.json", content)
+        write_atomically(self.folder / SUMMARY, content)
 
     def close(self) -> None:
         self._opened.close()

@@ -9,11 +9,10 @@ from msgspec import Struct
 
 from edge_runtime.errors import OutputError
 from edge_runtime.files import require_unused
+from edge_runtime.handover.names import ASSETS, DETECTIONS, INPUTS, PROGRESS
 from edge_runtime.handover.reading import read_json, read_lines
 from edge_runtime.handover.stored import read_summary
 from edge_runtime.records import Input, Problem
-
-DETECTIONS, ASSETS, PROGRESS, INPUTS = "detections.jsonl", "assets.jsonl", "progress.jsonl", "inputs.json"
 
 
 class Begun(Struct, frozen=True, tag=True):

@@ -7,7 +7,7 @@ from pathlib import Path
 from edge_runtime.files import write_atomically
 from edge_runtime.handover.entries import enter
 from edge_runtime.handover.flight import Flight
-from edge_runtime.handover.names import crop_name, frame_name
+from edge_runtime.handover.names import TABLE, crop_name, frame_name
 from edge_runtime.handover.rows import ASSET_COLUMNS, asset_row, csv_file, csv_line
 from edge_runtime.handover.settings import Settings
 from edge_runtime.handover.standing import Standing
@@ -21,7 +21,7 @@ class AssetTable:
 
     def __init__(self, folder: Path, earlier: Iterable[Asset] = ()) -> None:
         """The run's settings must be in its folder by now."""
-        self._path, self._settings = folder / "assets.csv", Settings.load(folder)
+        self._path, self._settings = folder / TABLE, Settings.load(folder)
         self._changed = {asset.asset: asset for asset in earlier}
         self._lines: dict[int, bytes] = {}
         self._due = 0.0

@@ -24,7 +24,7 @@ def report_page(register: Register, album: Album) -> bytes:
         f"script-src {_hash(script)}; base-uri 'none'; form-action 'none'"
     )
     data = msgspec.json.encode(content(register, album)).replace(b"<", rb"\u003c").decode()
-    fields = {"name": html.escape(register.name), "headline": headline(register), "data": data}
+    fields = {"name": html.escape(register.run.name), "headline": headline(register), "data": data}
     before, after = (
         Template(half).substitute(fields, policy=policy, style=style, script=script).encode()
         for half in _source("report.html").split("$pictures")
