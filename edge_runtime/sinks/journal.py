@@ -12,7 +12,7 @@ from edge_runtime.handover.names import ASSETS, DETECTIONS, EVIDENCE, INPUTS, PR
 from edge_runtime.handover.stored import read_assets
 from edge_runtime.records import Asset, Summary
 from edge_runtime.sinks import evidence
-from edge_runtime.sinks.lines import Lines
+from edge_runtime.sinks.growing import GrowingFile
 from edge_runtime.sinks.progress import NOTHING_YET, Finished, Plan
 
 
@@ -28,14 +28,14 @@ class Journal:
             require_unused(folder)
             folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as opened:
-            self.detections = opened.enter_context(closing(Lines(folder / DETECTIONS, not resume)))
+            self.detections = opened.enter_context(closing(GrowingFile(folder / DETECTIONS, not resume)))
             try:
                 self.detections.lock()
             except BlockingIOError:
                 raise OutputError(f"Another run is writing to {folder}. Wait, or stop it first.") from None
             except OSError:
                 pass  # some network file systems have no locks
-            self.assets = opened.enter_context(closing(Lines(folder / ASSETS, not resume)))
+            self.assets = opened.enter_context(closing(GrowingFile(folder / ASSETS, not resume)))
             (folder / EVIDENCE).mkdir(exist_ok=True)
             if plan:
                 if resume:
@@ -43,7 +43,7 @@ class Journal:
                 write_atomically(folder / INPUTS, msgspec.json.encode(plan.inputs))
                 lines = msgspec.json.Encoder().encode_lines([plan.begun, *self.finished])
                 write_atomically(folder / PROGRESS, lines)
-                self._progress = opened.enter_context(closing(Lines(folder / PROGRESS, new=False)))
+                self._progress = opened.enter_context(closing(GrowingFile(folder / PROGRESS, new=False)))
             self._opened = opened.pop_all()
 
     def _go_back(self, plan: Plan) -> None:

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from os import fsync
 from pathlib import Path
 
 import av
@@ -11,6 +10,7 @@ import av
 from edge_runtime.frame import Frame, Picture
 from edge_runtime.processor import cores
 from edge_runtime.sinks.drawing import fitted
+from edge_runtime.sinks.growing import GrowingFile
 from edge_runtime.sinks.painter import TICK, Painter
 from edge_runtime.sinks.sink import Step
 
@@ -25,14 +25,12 @@ _MUXING = {
 }
 
 
-class _Fragments:
+class _Fragments(GrowingFile):
     """A file that only ever ends after a whole fragment, which is where a player can stop."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._file = path, path.open("xb", buffering=0)
-        self._waiting = bytearray()
-        self._length = self._synced = 0
-        self._playable = False
+        super().__init__(path, new=True)
+        self._path, self._waiting, self._playable = path, bytearray(), False
 
     def write(self, content: bytes) -> int:
         """For the muxer, which would not survive an error."""
@@ -40,25 +38,16 @@ class _Fragments:
         return len(content)
 
     def commit(self) -> None:
-        content, self._waiting = memoryview(self._waiting), bytearray()
-        try:
-            done = 0
-            while done < len(content):
-                done += self._file.write(content[done:])
-        except OSError:
-            self._file.truncate(self._length)
-            raise
-        self._playable |= self._length > 0 and done > 0  # the first part is only the header
-        self._length += done
-
-    def sync(self) -> None:
-        if self._synced != self._length:
-            self._synced = self._length
-            fsync(self._file.fileno())
+        content, self._waiting = bytes(self._waiting), bytearray()
+        has_header = self.length > 0
+        self.append(content)
+        self._playable |= has_header and bool(content)
 
     def close(self) -> None:
-        with self._file:
+        try:
             self.sync()
+        finally:
+            super().close()
         if not self._playable:
             self._path.unlink()
 

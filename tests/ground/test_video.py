@@ -136,7 +136,7 @@ def test_fragments_reach_the_disk_unasked_and_a_failure_there_is_raised(tmp_path
     def failing(_):
         raise OSError(errno.EIO, "The card is gone")
 
-    monkeypatch.setattr("edge_runtime.sinks.video.fsync", failing)
+    monkeypatch.setattr("os.fsync", failing)
     with closing(AnnotatedVideo(tmp_path / "a.mp4")) as video, pytest.raises(OSError, match="card is gone"):
         until(lambda: video.write(step()))
 

@@ -1,4 +1,4 @@
-"""A file of JSON lines that only grows, so a crash can only shorten it."""
+"""A file that only grows, so a crash can only shorten it."""
 
 import os
 import sys
@@ -10,15 +10,19 @@ import msgspec
 _ENCODER = msgspec.json.Encoder()
 
 
-class Lines:
+class GrowingFile:
     def __init__(self, path: Path, new: bool) -> None:
         # A new one is made only if absent, which keeps two runs from sharing a folder.
         self._file = path.open("xb" if new else "ab", buffering=0)
         self.length = self._synced = self._file.tell()
 
     def add(self, records: Iterable[object]) -> None:
+        """As JSON lines."""
+        self.append(_ENCODER.encode_lines(records))
+
+    def append(self, content: bytes) -> None:
         """All or nothing, even on a full disk."""
-        content, written = _ENCODER.encode_lines(records), 0
+        written = 0
         try:
             while written < len(content):
                 written += self._file.write(content[written:])
@@ -32,9 +36,10 @@ class Lines:
         self.length, self._synced = self._file.seek(length), -1
 
     def sync(self) -> None:
-        if self._synced != self.length:
+        """Another thread may be appending."""
+        if self._synced != (length := self.length):
             os.fsync(self._file.fileno())
-            self._synced = self.length
+            self._synced = length
 
     def lock(self) -> None:
         """Until it is closed or the process dies. Raises BlockingIOError if another has it."""
