@@ -14,7 +14,9 @@ from edge_runtime.handover.flight import Flight, Shot, follow
 from edge_runtime.handover.names import ASSETS, DETECTIONS, INPUTS, SUMMARY, TABLE
 from edge_runtime.handover.reading import read_json, read_lines, read_whole, record_file
 from edge_runtime.handover.recovery import recover_assets, unlisted_assets
-from edge_runtime.records import FORMAT, Asset, Input, Summary
+from edge_runtime.records import FORMAT, Asset, Input, Problem, Summary
+
+UNFINISHED = Problem("", "The run had not finished.")  # in every summary but the one that ends a run
 
 
 @dataclass(frozen=True, eq=False)

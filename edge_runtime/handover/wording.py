@@ -2,6 +2,7 @@
 
 from edge_runtime import claims
 from edge_runtime.handover.register import Register
+from edge_runtime.handover.stored import UNFINISHED
 from edge_runtime.records import Summary
 from edge_runtime.states import INTACT, UNKNOWN
 
@@ -25,12 +26,11 @@ def headline(register: Register) -> str:
 def warnings(register: Register) -> list[str]:
     """What a reader must know before trusting that a defect which is not listed is not there."""
     run, said = register.run, []
-    if run.summary.problems:
-        said.append(
-            f"The run is incomplete: it had {counted(len(run.summary.problems), 'problem')} with its input."
-        )
-    elif not run.summary.complete:
+    problems = [problem for problem in run.summary.problems if problem != UNFINISHED]
+    if UNFINISHED in run.summary.problems or not (run.summary.complete or problems):
         said.append("The run did not finish. This report holds what it had recorded by then.")
+    if problems:
+        said.append(f"The run is incomplete: it had {counted(len(problems), 'problem')}.")
     if run.damaged:
         lines = " and ".join(f"{counted(number, 'line')} of {name}" for name, number in run.damaged.items())
         said.append(f"{lines} could not be read, as happens after a power cut.")

@@ -6,6 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from edge_runtime.handover.names import crop_name, frame_name
+from edge_runtime.handover.stored import UNFINISHED
 from edge_runtime.records import Asset, Summary
 from edge_runtime.sinks import evidence
 from edge_runtime.sinks.disk import EVIDENCE, RECORDS, Disk
@@ -28,13 +29,14 @@ class RunFolder:
         self._path, self._backlog = journal.folder, backlog if disk.waits else None
         self._table = AssetTable(self._path, journal.earlier)
         self._pictured: dict[int, Asset] = {}  # the records whose views are the evidence on disk
+        self._unsaved: dict[int, Asset] = {}  # tried until they are, or a defect would be left as intact
         self._pictures_queued = self._pictures_done = 0  # each is counted by one thread
         self._thread = Behind("edge-write", self._keep_up)
         self._thread.put(self._keep_up)  # so that a killed run says it is incomplete
 
     def write(self, entry: Entry) -> None:
         if not self._disk.waits:
-            if len(self._thread) > _MOST_ENTRIES:
+            if len(self._thread) > _MOST_ENTRIES and not entry.changes:
                 self._disk.lost(RECORDS, "disk too slow")
                 return
             entry = Entry(entry.result, [self._lightened(change) for change in entry.changes])
@@ -51,6 +53,7 @@ class RunFolder:
     def close(self) -> None:
         """Waits for what is still queued."""
         self._thread.close()
+        self._save_assets()
         with self._disk.writing(RECORDS, self._path):
             self._journal.sync()
 
@@ -63,12 +66,17 @@ class RunFolder:
 
     def _store(self, entry: Entry) -> None:
         with self._watch.stage("write"):
-            assets = [self._stored(change) for change in entry.changes]
+            self._unsaved.update((change.asset.asset, self._stored(change)) for change in entry.changes)
             self._pictures_done += any(change.proof for change in entry.changes)
             with self._disk.writing(RECORDS, self._path):
                 self._journal.detections.add([entry.result])
-                self._journal.assets.add(assets)
-                self._table.write(assets)
+            self._save_assets()
+
+    def _save_assets(self) -> None:
+        with self._disk.writing(RECORDS, self._path):
+            self._journal.assets.add(assets := self._unsaved.values())
+            self._unsaved = {}
+            self._table.write(assets)
 
     def _stored(self, change: Change) -> Asset:
         """Saves the evidence. Where that fails, the record keeps the view of the older picture."""
@@ -87,7 +95,8 @@ class RunFolder:
 
     def _keep_up(self) -> None:
         self._disk.look(self._path)
+        self._save_assets()
         with self._disk.writing(RECORDS, self._path):
             self._journal.sync()
-            self._journal.write_summary(self._summary())
-            self._table.write([])
+            summary = self._summary()
+            self._journal.write_summary(replace(summary, problems=[*summary.problems, UNFINISHED]))

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from edge_runtime.errors import OutputError
 from edge_runtime.files import require_unused
-from edge_runtime.handover.names import ASSETS, DETECTIONS, INPUTS, PROGRESS
+from edge_runtime.handover.names import ASSETS, DETECTIONS, INPUTS, PROGRESS, SUMMARY
 from edge_runtime.handover.reading import read_json, read_lines
 from edge_runtime.handover.stored import read_summary
 from edge_runtime.records import Input, Problem
@@ -54,7 +54,8 @@ class Plan:
         finished = [line for line in lines if isinstance(line, Finished)]
         done = {source for line in finished for source in line.sources}
         stored = read_json(folder, INPUTS, list[Input]) or []
-        if read_summary(folder).complete or done >= {item.source for item in stored}:
+        is_complete = (folder / SUMMARY).exists() and read_summary(folder).complete  # it is written later
+        if is_complete or done >= {item.source for item in stored}:
             raise _refusal(folder, "a finished run", "Choose another --out")
         if not _same_files(stored, self.inputs):
             raise _refusal(folder, "a run of other files", "Give those to resume it, or choose another --out")

@@ -5,13 +5,16 @@ import shutil
 import threading
 
 import pytest
+from msgspec.structs import replace
 
-from edge_runtime.handover import Settings
+from edge_runtime.handover import Settings, publish
 from edge_runtime.handover.stored import read_assets, read_summary
-from edge_runtime.records import Asset, FrameResult
+from edge_runtime.handover.wording import warnings
+from edge_runtime.records import Asset, FrameResult, Problem
 from edge_runtime.sinks import evidence
 from edge_runtime.sinks.disk import EVIDENCE, VIDEO, FlightDisk
 from edge_runtime.sinks.folder import RunFolder
+from edge_runtime.sinks.growing import GrowingFile
 from edge_runtime.sinks.journal import Journal
 from edge_runtime.sinks.sink import Change, Entry, Proof
 from edge_runtime.timing import Stopwatch
@@ -23,7 +26,7 @@ def flying(tmp_path, whole):
     disk, journal, summary = (
         FlightDisk("cam", said.append),
         Journal(tmp_path, None, False),
-        read_summary(whole),
+        replace(read_summary(whole), complete=False, problems=[Problem("cam", "It was lost for a time.")]),
     )
     Settings.read().save(tmp_path)
     yield RunFolder(journal, disk, lambda: summary, 5, Stopwatch()), disk, said
@@ -84,3 +87,27 @@ def test_a_stalled_disk_holds_up_no_frame_and_keeps_records_and_defects(flying, 
     assert [json.loads(line)["frame"] for line in lines] == list(range(100))
     assert len(read_assets(tmp_path)) == 100 and (tmp_path / "evidence/00091.jpg").exists()
     assert len(list((tmp_path / "evidence").iterdir())) < 30 and "Not saving evidence: disk too slow" in said
+
+
+def test_a_defect_found_while_records_fail_is_written_afterwards(flying, tmp_path, monkeypatch):
+    folder, _, said = flying
+    append, failed = GrowingFile.append, []
+
+    def full_for_a_moment(file, content):
+        if b"broken" in content and not failed:
+            failed.append(content)
+            raise OSError(28, "No space left on device")
+        append(file, content)
+
+    monkeypatch.setattr(GrowingFile, "append", full_for_a_moment)
+    folder.write(entry(0, 1))
+    folder.write(entry(1, 1, "broken"))
+    folder.close()
+    assert [asset.state for asset in read_assets(tmp_path)] == ["broken"]
+    assert "Not saving records: No space left on device" in said
+
+
+def test_a_killed_run_says_so_even_if_it_had_another_problem(flying, tmp_path):
+    flying[0].close()
+    first, second = warnings(publish(tmp_path))
+    assert "did not finish" in first and "1 problem" in second
