@@ -11,7 +11,7 @@ import numpy as np
 from edge_runtime.frame import BGR_TO_RGB, Picture
 from edge_runtime.sinks.painter import TICK, Painter
 from edge_runtime.sources.decoders import HardwareError
-from edge_runtime.sources.gstreamer import import_gstreamer
+from edge_runtime.sources.gstreamer import import_gstreamer, launch, reported_error
 from edge_runtime.sources.hardware import SOFTWARE
 
 RATE = 30  # frames a second, at most
@@ -71,14 +71,7 @@ class Nvv4l2:
         )
         coded = "video/x-h264,stream-format=byte-stream,alignment=au"
         source = f"appsrc name=in format=time is-live=true caps={raw}"
-        try:
-            self._pipeline = self._gst.parse_launch_full(
-                f"{source} ! {ELEMENTS} ! {coded} ! appsink name=out sync=false",
-                None,
-                self._gst.ParseFlags.FATAL_ERRORS,
-            )
-        except RuntimeError as error:  # GLib's errors
-            raise HardwareError(getattr(error, "message", error)) from error
+        self._pipeline = launch(self._gst, f"{source} ! {ELEMENTS} ! {coded} ! appsink name=out sync=false")
         self._source, self._sink = self._pipeline.get_by_name("in"), self._pipeline.get_by_name("out")
         self._pipeline.set_state(self._gst.State.PLAYING)
 
@@ -95,8 +88,8 @@ class Nvv4l2:
         ):
             coded = sample.get_buffer()
             pictures.append((self._held.popleft(), coded.extract_dup(0, coded.get_size())))
-        if failure := self._pipeline.get_bus().pop_filtered(self._gst.MessageType.ERROR):
-            raise HardwareError(failure.parse_error()[0].message)
+        if failure := reported_error(self._gst, self._pipeline):
+            raise HardwareError(failure.message)
         if len(self._held) > _MOST_HELD:
             raise HardwareError("it does not answer")
         return pictures

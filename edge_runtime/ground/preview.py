@@ -4,12 +4,12 @@ import base64
 from contextlib import ExitStack
 from pathlib import Path
 
-import cv2
 import msgspec
 
 from edge_runtime.ground.newest import Newest, Shot
 from edge_runtime.loopback import LoopbackServer, Request, Response, asset_file
 from edge_runtime.sinks.drawing import draw, fitted
+from edge_runtime.sinks.evidence import jpeg
 from edge_runtime.sinks.sink import Step
 
 _PAGE = Path(__file__).with_name("page")
@@ -47,7 +47,4 @@ def _shown(shot: Shot) -> dict[str, object]:
     result, size = shot.result, fitted(shot.frame_size, _BOUNDS)
     image = shot.picture.scaled(size)
     draw(image, result.objects, size[0] / result.width)
-    jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[
-        1
-    ]
-    return {"number": shot.number, "jpeg": base64.b64encode(jpeg.data).decode(), "result": result}
+    return {"number": shot.number, "jpeg": base64.b64encode(jpeg(image, _QUALITY)).decode(), "result": result}

@@ -14,7 +14,7 @@ from edge_runtime.frame import Picture
 from edge_runtime.live.address import Address
 from edge_runtime.live.view import DAMAGED, WRONG_LOGIN, Arrival, Lost, Refused, View
 from edge_runtime.sources.decoders import HardwareError
-from edge_runtime.sources.gstreamer import i420_planes, import_gstreamer
+from edge_runtime.sources.gstreamer import i420_planes, import_gstreamer, launch, reported_error
 from edge_runtime.sources.planes import colours_of
 
 _SINK = "videoconvert ! video/x-raw,format=I420 ! appsink name=edge_out max-buffers=2 sync={}"
@@ -65,9 +65,9 @@ class GstCamera:
         # A camera sets its own pace, and waiting for the pipeline's clock would only add delay.
         sink = _SINK.format(bool(_UNPACED.search(text)))
         try:
-            return self._gst.parse_launch_full(f"{text} ! {sink}", None, self._gst.ParseFlags.FATAL_ERRORS)
-        except RuntimeError as error:  # GLib's errors
-            cause = self._address.scrubbed(getattr(error, "message", ""))
+            return launch(self._gst, f"{text} ! {sink}")
+        except HardwareError as error:
+            cause = self._address.scrubbed(str(error))
         remedy = (
             "It needs a Jetson with nvidia-l4t-gstreamer"
             if name.startswith("csi")
@@ -76,9 +76,8 @@ class GstCamera:
         raise SourceError(f"{name} cannot be opened: {cause}. {remedy}.")
 
     def _raise_errors(self, pipeline: Any) -> None:
-        """This also empties the bus of other messages, which would pile up."""
-        if message := pipeline.get_bus().pop_filtered(self._gst.MessageType.ERROR):
-            error, resource = message.parse_error()[0], self._gst.ResourceError
+        if error := reported_error(self._gst, pipeline):
+            resource = self._gst.ResourceError
             if error.matches(resource.quark(), resource.NOT_AUTHORIZED):
                 raise Refused(WRONG_LOGIN)
             raise Lost(self._address.scrubbed(error.message).rstrip("."))

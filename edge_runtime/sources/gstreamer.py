@@ -40,17 +40,25 @@ def import_gstreamer() -> tuple[Any, Any]:
     return gst, import_module("gi.repository.GstVideo")
 
 
+def launch(gst: Any, description: str, remedy: str = "") -> Any:
+    try:
+        return gst.parse_launch_full(description, None, gst.ParseFlags.FATAL_ERRORS)
+    except RuntimeError as error:  # GLib's errors
+        raise HardwareError(f"{getattr(error, 'message', error)}{remedy}") from error
+
+
+def reported_error(gst: Any, pipeline: Any) -> Any:
+    """A GLib error, or None. This also empties the bus of other messages, which would pile up."""
+    message = pipeline.get_bus().pop_filtered(gst.MessageType.ERROR)
+    return message.parse_error()[0] if message else None
+
+
 def build_pipeline(gst: Any, codec: str, live: bool = False) -> Any:
     source = f"appsrc name=in format=time caps=video/x-{codec},stream-format=byte-stream,alignment=au"
     sink = "video/x-raw,format=I420 ! appsink name=out sync=false max-buffers=4"
     elements = (LIVE_ELEMENTS if live else ELEMENTS).format(codec=codec)
-    try:
-        return gst.parse_launch_full(f"{source} ! {elements} ! {sink}", None, gst.ParseFlags.FATAL_ERRORS)
-    except RuntimeError as error:  # GLib's errors
-        raise HardwareError(
-            f"{getattr(error, 'message', error)}. "
-            "Run: sudo apt install nvidia-l4t-gstreamer gstreamer1.0-plugins-bad"
-        ) from error
+    remedy = ". Run: sudo apt install nvidia-l4t-gstreamer gstreamer1.0-plugins-bad"
+    return launch(gst, f"{source} ! {elements} ! {sink}", remedy)
 
 
 def i420_planes(layout: Any, buffer: Any) -> list[NDArray[Any]]:
@@ -121,8 +129,8 @@ class Nvv4l2:
         for _ in range(_PATIENCE_NS // _POLL_NS):
             if sample := self._sink.emit("try-pull-sample", _POLL_NS if wait else brief_ns):
                 return sample
-            if failure := self._pipeline.get_bus().pop_filtered(self._gst.MessageType.ERROR):
-                raise HardwareError(failure.parse_error()[0].message)
+            if failure := reported_error(self._gst, self._pipeline):
+                raise HardwareError(failure.message)
             if not wait or self._sink.get_property("eos"):
                 return None
         raise HardwareError("it does not answer")
