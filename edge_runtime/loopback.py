@@ -7,7 +7,7 @@ import socket
 import sys
 import threading
 import webbrowser
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -45,7 +45,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Response:
-    body: bytes | Iterable[bytes]  # pieces are sent as they come, until either side leaves
+    body: bytes
     kind: str = "text/html"
     status: int = HTTPStatus.OK
 
@@ -149,17 +149,11 @@ class _Exchange(BaseHTTPRequestHandler):
         self.send_header("Content-Type", f"{kind}; charset=utf-8" if kind.startswith("text/") else kind)
         for name, value in _HEADERS.items():
             self.send_header(name, value)
-        if isinstance(body, bytes):
-            self.send_header("Content-Length", str(len(body)))
-        if not isinstance(body, bytes) or response.status != HTTPStatus.OK:  # its body may be unread
+        self.send_header("Content-Length", str(len(body)))
+        if response.status != HTTPStatus.OK:  # the request's body may be unread
             self.send_header("Connection", "close")
-        try:
-            self.end_headers()
-            for piece in [body] if isinstance(body, bytes) else body:
-                self.wfile.write(piece)
-        finally:
-            if isinstance(body, Generator):
-                body.close()
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, format: str, *args: object) -> None:
         """Requests are not worth a line each, and their addresses hold the token."""

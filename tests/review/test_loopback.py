@@ -1,5 +1,3 @@
-import itertools
-import threading
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -63,19 +61,10 @@ def test_a_taken_port_is_named(server):
         LoopbackServer(server.handle, server.server_address[1])
 
 
-def test_closing_ends_a_stream():
-    ended = threading.Event()
-
-    def pieces():
-        try:
-            yield from itertools.repeat(b"piece" * 10_000)
-        finally:
-            ended.set()
-
-    with LoopbackServer(lambda _: Response(pieces())) as server:
+def test_closing_ends_a_connection_that_a_page_keeps_open():
+    with LoopbackServer(lambda _: Response(b"page")) as server:
         connection = HTTPConnection(*server.server_address, timeout=60)
         connection.request("GET", server.root)
-        response = connection.getresponse()
-        assert response.read(5) == b"piece"
-    assert ended.wait(60)
-    response.close()
+        assert connection.getresponse().read() == b"page"
+    with closing(connection):
+        assert connection.sock.recv(1) == b""
