@@ -124,7 +124,8 @@ class Cluster:
             raise
         except errors.RayError as error:
             cause = getattr(error, "cause", error)
-            said = str(cause) if isinstance(cause, EdgeError) else f"{str(cause).strip().splitlines()[-1]}."
+            last_line = (str(cause).strip() or repr(cause)).splitlines()[-1]  # a MemoryError has no text
+            said = str(cause) if isinstance(cause, EdgeError) else f"{last_line}."
             raise BackendError(f"On the Ray cluster: {said} {_SHARED}") from None
         raise InterruptedError
 

@@ -75,7 +75,7 @@ def inspect(
     files = feed if isinstance(feed, Feed) and feed.recordings else None
     if ray and (not files or save_video or mavlink or stream or show):
         raise ValueError("ray is for files, and not with save_video, show, stream or mavlink.")
-    if telemetry and not files:
+    if (telemetry or telemetry_offset is not None) and not files:
         raise ValueError("telemetry is for files. A camera's position comes from mavlink.")
 
     plan = Plan(files.inputs(), Begun(options.recipe())) if files and folder else None

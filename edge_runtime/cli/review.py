@@ -39,7 +39,8 @@ def review(
 ) -> None:
     """Confirm, reject or relabel a run's findings in the browser, and add missed ones."""
     read_summary(run)
-    if earlier and carry_reviews(run, earlier):
+    if earlier:
+        carry_reviews(run, earlier)
         publish(run)
     desk = Desk(run, source or ())
     if export:

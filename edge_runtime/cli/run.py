@@ -92,7 +92,7 @@ def run(
         raise BadParameter("give one of --video, --images and --camera.")
     if ray and (camera or save_video or show or stream or mavlink):
         raise BadParameter("--ray is for files, and not with --save-video, --show, --stream or --mavlink.")
-    if camera and telemetry:
+    if camera and (telemetry or telemetry_offset is not None):
         raise BadParameter("--telemetry is for files. A camera's position comes from --mavlink.")
     if telemetry_offset is not None and not math.isfinite(telemetry_offset):
         raise BadParameter("--telemetry-offset must be a number of seconds.")

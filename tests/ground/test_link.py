@@ -52,6 +52,7 @@ def test_each_defect_is_told_once_in_the_vehicles_name_and_nothing_else_leaves(k
         (text.get_srcSystem(), text.get_srcComponent(), text.severity, text.get_msgbuf()[0])
         for text in far.heard("STATUSTEXT")
     } == {(7, 191, 4, 0xFE if version_1 else 0xFD)}
+    assert not version_1 or {text.get_msgbuf()[1] for text in far.heard("STATUSTEXT")} == {51}
     assert {(beat.type, beat.autopilot) for beat in far.heard("HEARTBEAT")} == {(18, 8)}
     assert {message.get_type() for message in far.heard()} == {"HEARTBEAT", "STATUSTEXT"}
     assert capfd.readouterr().out == "" and dict(os.environ) == environment
