@@ -36,7 +36,7 @@ def test_a_table_reads_as_people_save_it(tmp_path, text, encoding):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("", "names no fault"),
+        ("a,b", "names no fault"),
         ("a,b,c\nbroken,high,soon", "which column"),
         ("fault,severity\nbroken,", "no fault a severity"),
         ("broken,high\nbroken,low", "line 2 rates broken a second time"),
