@@ -13,7 +13,8 @@ from edge_runtime.position import Position
 Image = NDArray[np.uint8]  # [H, W, 3] RGB, or [H, W] grey
 Size = tuple[int, int]  # width, height
 GREY = 114  # what the models are taught lies outside a picture
-BGR_TO_RGB = np.eye(3, 4)[::-1].copy()
+UNCHANGED = np.eye(3, 4)  # for pixels that are RGB already
+BGR_TO_RGB = UNCHANGED[::-1].copy()
 
 
 class Pixels(Protocol):
@@ -47,10 +48,10 @@ class Picture:
         return self
 
     def scaled(self, size: Size) -> Image:
-        return self._rgb([_resized(self._reduced(index, size), size) for index in range(len(self.planes))])
+        return self._rgb([resized(self._reduced(index, size), size) for index in range(len(self.planes))])
 
     def _reduced(self, index: int, size: Size) -> NDArray[Any]:
-        """A plane, as `halved` gives it. Each half is kept, as a sweep asks for several sizes."""
+        """A plane, as `_halved` gives it. Each half is kept, as a sweep asks for several sizes."""
         plane, depth = self.planes[index], 0
         while _can_halve(plane, size):
             depth += 1
@@ -83,7 +84,7 @@ class Picture:
         grey = np.linalg.solve(self.to_rgb[:, :3], GREY - self.to_rgb[:, 3]) * 2 ** (self.bits - 8)
         planes = []
         for whole, outside in zip(part.planes, grey, strict=False):
-            plane = halved(whole, needed)
+            plane = _halved(whole, needed)
             scale = np.divide(plane.shape[1::-1], part.size)
             linear = to_picture[:, :2] * scale[:, None]
             # Our coordinates count from pixel edges, OpenCV's from pixel centres.
@@ -114,14 +115,15 @@ class Picture:
         return np.asarray(cv2.transform(packed, self.to_rgb))
 
 
-def halved(plane: NDArray[Any], size: Size) -> NDArray[Any]:
+def _halved(plane: NDArray[Any], size: Size) -> NDArray[Any]:
     """Averages 2x2 blocks while that stays above `size`: as clean as INTER_AREA, and several times faster."""
     while _can_halve(plane, size):
         plane = _half(plane)
     return plane
 
 
-def _resized(plane: NDArray[Any], size: Size) -> NDArray[Any]:
+def resized(plane: NDArray[Any], size: Size) -> NDArray[Any]:
+    plane = _halved(plane, size)
     return plane if plane.shape[1::-1] == size else cv2.resize(plane, size)
 
 
@@ -131,6 +133,11 @@ def _can_halve(plane: NDArray[Any], size: Size) -> bool:
 
 def _half(plane: NDArray[Any]) -> NDArray[Any]:
     return cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2))
+
+
+def jpeg(image: Image, quality: int) -> bytes:
+    bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 @dataclass(frozen=True, eq=False)

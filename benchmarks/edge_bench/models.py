@@ -22,7 +22,7 @@ from edge_runtime.engines.engine import Engine
 from edge_runtime.engines.host import cpu_lanes
 from edge_runtime.engines.selection import AUTO, CANDIDATES, choose, has_gpu, open_engine
 from edge_runtime.errors import BackendError
-from edge_runtime.frame import Picture
+from edge_runtime.frame import UNCHANGED, Picture
 from edge_runtime.sources.video import Video
 
 # Shares of --seconds: a round of a network, and a further model's part of an end-to-end round.
@@ -71,7 +71,7 @@ class ModelTimer:
         seconds = settings.seconds * _NETWORK_SHARE
         try:
             with closing(open_engine(variant.bundle, variant.backend, variant.precision)) as engine:
-                picture = engine.take(Picture([self._picture.scaled(engine.input_size)], np.eye(3, 4)))
+                picture = engine.take(Picture([self._picture.scaled(engine.input_size)], UNCHANGED))
                 canvas = WholeCanvas(picture, picture.size)
                 warm = _keep_busy(engine, canvas, cpu_lanes(), seconds / 4)
                 # A call queued behind each lane hides our own delays, but would double a slow model's round.

@@ -15,7 +15,7 @@ from edge_runtime.cuda.buffers import Pool
 from edge_runtime.cuda.device import call, the_gpu
 from edge_runtime.cuda.kernel import JOB_BYTES, Channel, launch, load_kernel, pack_job, pack_picture
 from edge_runtime.errors import SourceError
-from edge_runtime.frame import BGR_TO_RGB, Image, Picture, Size
+from edge_runtime.frame import BGR_TO_RGB, UNCHANGED, Image, Picture, Size
 
 DEFAULT_STREAM = 1  # CUDA's name for the stream of programs that name none
 
@@ -40,7 +40,7 @@ class DevicePicture:
 
     def on_host(self) -> Picture:
         if self._host is None:
-            self._host = Picture([self.scaled(self.size)], np.eye(3, 4))
+            self._host = Picture([self.scaled(self.size)], UNCHANGED)
         return self._host
 
     def wait_on(self, stream: Any) -> None:

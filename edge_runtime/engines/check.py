@@ -14,7 +14,7 @@ from edge_runtime.bundles.manifest import DetectorManifest, Manifest
 from edge_runtime.detections import Floats, iou
 from edge_runtime.engines.engine import Arrays, Engine
 from edge_runtime.errors import BackendError
-from edge_runtime.frame import Picture
+from edge_runtime.frame import UNCHANGED, Picture
 
 _COMPARED = 60  # of a detector's candidates, best first
 _CLEAR = 0.3  # above the last candidate's score; a weaker one may drop off the list
@@ -90,6 +90,6 @@ def _reference(bundle: Bundle[Manifest]) -> dict[str, NDArray[Any]]:
         return dict(np.load(io.BytesIO(bundle.read(manifest.reference)), allow_pickle=False))
     # Format 1 stores none, so the CPU is asked, about a shipped model's picture.
     shipped = DEFAULT_DETECTOR if isinstance(manifest, DetectorManifest) else DEFAULT_CLASSIFIER
-    image = Picture([_reference(open_bundle(shipped))["images"][0]], np.eye(3, 4)).scaled(manifest.input_size)
+    image = Picture([_reference(open_bundle(shipped))["images"][0]], UNCHANGED).scaled(manifest.input_size)
     with closing(import_module("edge_runtime.engines.selection").open_cpu_engine(bundle)) as cpu:
         return {"images": image[None], **cpu.run(image)}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from edge_runtime.bundles.bundle import Bundle
 from edge_runtime.bundles.manifest import File, Graph, Manifest
 from edge_runtime.canvas import Canvas, Origin, WholeCanvas
-from edge_runtime.frame import GREY, Image, Picture, Pixels, Size
+from edge_runtime.frame import GREY, UNCHANGED, Image, Picture, Pixels, Size
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -76,7 +76,7 @@ class Engine(ABC):
         return calls / (time.perf_counter() - start)
 
     def _canvas(self, image: Image) -> Canvas:
-        picture = self.take(Picture([image], np.eye(3, 4)))
+        picture = self.take(Picture([image], UNCHANGED))
         return WholeCanvas(picture, picture.size)
 
 

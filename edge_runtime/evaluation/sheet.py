@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edge_runtime.evaluation.results import Mistake
-from edge_runtime.frame import Image
+from edge_runtime.frame import Image, jpeg
 
 _COLUMNS, _MOST, _MOST_OF_ONE_PHOTO = 5, 30, 3
 _WIDTH, _HEIGHT, _CAPTION, _GAP = 320, 240, 36, 4
@@ -43,7 +43,7 @@ def draw_sheet(mistakes: Sequence[Mistake]) -> bytes:
                 strip, text, (2, 14 + 16 * line), cv2.FONT_HERSHEY_SIMPLEX, 0.42, (0, 0, 0), 1, cv2.LINE_AA
             )
         sheet[y + _HEIGHT : y + _HEIGHT + _CAPTION, x : x + _WIDTH] = strip
-    return cv2.imencode(".jpg", sheet[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
+    return jpeg(sheet, 90)
 
 
 def _crop(mistake: Mistake) -> Image:

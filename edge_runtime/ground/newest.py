@@ -3,9 +3,7 @@
 import threading
 from dataclasses import dataclass
 
-import numpy as np
-
-from edge_runtime.frame import Picture, Size
+from edge_runtime.frame import UNCHANGED, Picture, Size
 from edge_runtime.records import FrameResult
 from edge_runtime.sinks.drawing import fitted
 from edge_runtime.sinks.sink import Step
@@ -37,7 +35,7 @@ class Newest:
         if not isinstance(picture, Picture):
             if not self._waiting:
                 return
-            picture = Picture([picture.scaled(fitted(picture.size, self._bounds))], np.eye(3, 4))
+            picture = Picture([picture.scaled(fitted(picture.size, self._bounds))], UNCHANGED)
         with self._changed:
             self._shot = Shot(self._shot.number + 1 if self._shot else 1, picture, step.result)
             self._changed.notify_all()

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from edge_runtime.frame import jpeg
 from edge_runtime.ground.newest import Newest, Shot
 from edge_runtime.loopback import LoopbackServer, Request, Response, asset_file
 from edge_runtime.sinks.drawing import draw, fitted
-from edge_runtime.sinks.evidence import jpeg
 from edge_runtime.sinks.sink import Step
 
 _PAGE = Path(__file__).with_name("page")

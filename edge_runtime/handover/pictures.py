@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_runtime.frame import Picture, Size
+from edge_runtime.frame import UNCHANGED, Picture, Size
 from edge_runtime.handover.entries import Entry
 from edge_runtime.handover.names import EVIDENCE, preview_name
 
@@ -100,6 +100,6 @@ def _shrunk(content: bytes, size: Size, share: float, sides: tuple[int, int]) ->
     flags = next((flags for by, flags in _REDUCED.items() if long / by >= 0.75 * side), cv2.IMREAD_COLOR)
     if (image := cv2.imdecode(np.frombuffer(content, np.uint8), flags)) is None:
         return None
-    small = Picture([image], np.eye(3, 4)).scaled_by(min(side / max(image.shape), 1))
+    small = Picture([image], UNCHANGED).scaled_by(min(side / max(image.shape), 1))
     encoded = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
     return min(encoded, content, key=len)

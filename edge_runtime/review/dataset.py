@@ -18,14 +18,13 @@ from msgspec.structs import replace
 from edge_runtime.datasets.splits import TRAIN, VAL, held_out
 from edge_runtime.errors import DataError, RunError, SourceError
 from edge_runtime.files import require_unused
-from edge_runtime.frame import Size
+from edge_runtime.frame import Size, jpeg
 from edge_runtime.handover.decisions import Decision, in_force
 from edge_runtime.handover.names import crop_region
 from edge_runtime.handover.reading import inside
 from edge_runtime.handover.standing import Standing, answered, view_of
 from edge_runtime.records import Asset, Box
 from edge_runtime.review.desk import Desk
-from edge_runtime.sinks.evidence import jpeg
 from edge_runtime.sources.photos import read_photo
 from edge_runtime.states import FAULTS, INSULATOR
 

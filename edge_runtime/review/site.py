@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from edge_runtime.frame import jpeg
 from edge_runtime.handover.decisions import Decision, Id, in_force
 from edge_runtime.handover.names import EVIDENCE
 from edge_runtime.handover.publishing import publish
@@ -16,7 +17,6 @@ from edge_runtime.loopback import LoopbackServer, Request, Response, asset_file,
 from edge_runtime.review.desk import Desk, Refused, Ruling
 from edge_runtime.review.listing import Listing, key_of
 from edge_runtime.review.publisher import Publisher
-from edge_runtime.sinks.evidence import jpeg
 from edge_runtime.states import FAULTS, INSULATOR
 
 _PAGE = Path(__file__).with_name("page")

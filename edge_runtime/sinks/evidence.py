@@ -4,12 +4,10 @@ import math
 from functools import partial
 from pathlib import Path
 
-import cv2
-import numpy as np
 from msgspec.structs import replace
 
 from edge_runtime.files import write_atomically
-from edge_runtime.frame import Image, Picture
+from edge_runtime.frame import UNCHANGED, Picture, jpeg
 from edge_runtime.handover.names import EVIDENCE, crop_box, preview_name
 from edge_runtime.records import Asset
 from edge_runtime.sinks.drawing import draw
@@ -38,7 +36,7 @@ def prove(asset: Asset, picture: Picture) -> Proof:
     draw(whole, [replace(asset, asset=0)], scale)  # without a number, which a cluster's worker does not know
     if len(frame := jpeg(whole, 85)) <= _LARGE_FRAME_BYTES:
         return Proof(crop, frame)
-    small = Picture([whole], np.eye(3, 4)).scaled_by(min(_PREVIEW_SIDE / max(whole.shape), 1))
+    small = Picture([whole], UNCHANGED).scaled_by(min(_PREVIEW_SIDE / max(whole.shape), 1))
     return Proof(crop, frame, jpeg(small, 72))
 
 
@@ -56,8 +54,3 @@ def remove_after(folder: Path, last_asset: int) -> None:
         number = path.stem.partition("_")[0]
         if number.isdecimal() and int(number) > last_asset:
             path.unlink()
-
-
-def jpeg(image: Image, quality: int) -> bytes:
-    bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

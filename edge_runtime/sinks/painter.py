@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from av.video.frame import PictureType
 
-from edge_runtime.frame import BGR_TO_RGB, Image, Picture, Size, halved
+from edge_runtime.frame import BGR_TO_RGB, Image, Picture, Size, resized
 from edge_runtime.records import Sighting
 from edge_runtime.sinks.drawing import draw_on_planes
 from edge_runtime.sources.planes import Orientation, colours_of, to_picture
@@ -66,7 +66,7 @@ class Painter:
 
     def _fill(self, planes: Sequence[Image], picture: Picture) -> None:
         for plane, source in zip(planes, picture.planes, strict=True):
-            source = _resized(source, (plane.shape[1], plane.shape[0]))
+            source = resized(source, (plane.shape[1], plane.shape[0]))
             if picture.bits == 8:
                 np.copyto(plane, source)
             else:
@@ -86,13 +86,8 @@ class Painter:
         u[:], v[:] = (cv2.addWeighted(u, row[1], v, row[2], row[3]) for row in chroma)
 
 
-def _resized(plane: Image, size: Size) -> Image:
-    plane = halved(plane, size)
-    return plane if plane.shape[1::-1] == size else np.asarray(cv2.resize(plane, size))
-
-
 def _as_planes(packed: Picture, size: Size) -> Picture:
     code = cv2.COLOR_BGR2YUV_I420 if np.array_equal(packed.to_rgb, BGR_TO_RGB) else cv2.COLOR_RGB2YUV_I420
-    i420 = np.asarray(cv2.cvtColor(_resized(packed.planes[0], size), code))
+    i420 = np.asarray(cv2.cvtColor(resized(packed.planes[0], size), code))
     width, height = size
     return Picture([i420[:height], *i420[height:].reshape(2, height // 2, width // 2)], _TO_RGB[_BT601])
