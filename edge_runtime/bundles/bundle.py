@@ -1,12 +1,14 @@
 """Finding a bundle, and checking it before anything runs."""
 
 import hashlib
+import io
 import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
+import numpy as np
 
 from edge_runtime.bundles.manifest import FORMAT, DetectorManifest, File, Manifest, StateManifest
 from edge_runtime.errors import BundleError
@@ -17,6 +19,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 DEFAULT_DETECTOR, DEFAULT_CLASSIFIER = "compact", "compact-state"
 SHIPPED_NAMES = (DEFAULT_DETECTOR, DEFAULT_CLASSIFIER)
 _REMEDY = "Copy the whole bundle again, or recreate it with edge-export."
+_LARGEST_MANIFEST_MB, _LARGEST_FILE_MB = 1, 1024
 _log = logging.getLogger(__name__)
 _M = TypeVar("_M", bound=Manifest, covariant=True)
 _Kind = TypeVar("_Kind", bound=Manifest)
@@ -40,7 +43,7 @@ class Bundle(Generic[_M]):
         path = self.folder / file.name
         if not path.is_file():
             raise BundleError(f"{path} is missing. {_REMEDY}")
-        content = path.read_bytes()
+        content = _within(path, _LARGEST_FILE_MB).read_bytes()
         if hashlib.sha256(content).hexdigest() != file.sha256:
             raise BundleError(f"{path} does not match its manifest. {_REMEDY}")
         return content
@@ -63,11 +66,11 @@ def open_bundle(name: str | Path) -> Bundle[Manifest]:
             "or a folder made by edge-export."
         )
     try:
-        text = path.read_text("utf-8-sig")
+        text = _within(path, _LARGEST_MANIFEST_MB).read_text("utf-8-sig")
         if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
             raise BundleError(f"{folder} has bundle format {version}. Upgrade edge-runtime to open it.")
         manifest: Manifest = msgspec.json.decode(text, type=DetectorManifest | StateManifest)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BundleError(f"{path} is not a valid manifest ({error}). {_REMEDY}") from error
     if "fp16" not in manifest.graphs:
         raise BundleError(f"{path} lists no fp16 graph. {_REMEDY}")
@@ -77,4 +80,31 @@ def open_bundle(name: str | Path) -> Bundle[Manifest]:
         raise BundleError(f"{path} needs a threshold for each class, out of {', '.join(FAULTS)}. {_REMEDY}")
     if not manifest.trained_on:
         _log.warning("%s is untrained. It is for timing only: its results mean nothing.", folder)
-    return Bundle(folder, manifest)
+    bundle = Bundle(folder, manifest)
+    if not shipped and (field := _changed_field(bundle)):
+        raise BundleError(f"`{field}` in {path} does not fit the graphs, which fix it at export. {_REMEDY}")
+    return bundle
+
+
+def _changed_field(bundle: Bundle[Manifest]) -> str | None:
+    """People edit these by hand. The stored example shows what the graphs take and give."""
+    manifest = bundle.manifest
+    if not manifest.reference:
+        return None
+    try:
+        with np.load(io.BytesIO(bundle.read(manifest.reference))) as example:
+            if example["images"].shape[2:0:-1] != manifest.input_size:
+                return "input_size"
+            if isinstance(manifest, StateManifest):
+                fits = len(example["maps"]) == len(manifest.classes) + 1
+            else:
+                fits = (example["labels"][example["scores"] > 0] < len(manifest.classes)).all()
+    except (BundleError, KeyError, ValueError):  # a run does not need the example; edge-doctor reports it
+        return None
+    return None if fits else "classes"
+
+
+def _within(path: Path, largest_mb: int) -> Path:
+    if path.stat().st_size > largest_mb << 20:
+        raise BundleError(f"{path} is over {largest_mb} MB. {_REMEDY}")
+    return path

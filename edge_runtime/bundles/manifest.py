@@ -11,7 +11,7 @@ Graph = Literal["fp16", "int8", "int8-gpu"]  # CPUs widen fp16; TensorRT needs i
 
 
 class File(Struct, frozen=True):
-    name: Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]
+    name: Annotated[str, Meta(pattern=r"^\w[\w.-]*$", max_length=200)]
     sha256: str
 
 
@@ -44,7 +44,7 @@ class DetectorManifest(Manifest, frozen=True, kw_only=True, tag="detect"):
 class StateManifest(Manifest, frozen=True, kw_only=True, tag="state"):
     """Output: `maps` [classes + 1, rows, columns] in 0..1. The last map is clarity."""
 
-    string_width: Annotated[int, Meta(gt=0)]  # a string is scaled to this width
+    string_width: Annotated[int, Meta(ge=8, le=4096)]  # a string is scaled to this width
     thresholds: dict[str, Share]  # per fault
     doubts: dict[str, Share]  # a score from here to the threshold is unknown, not intact
     min_width: float  # frame pixels; a thinner string is unknown

@@ -14,7 +14,8 @@ from edge_runtime.datasets.names import ClassNames
 from edge_runtime.detections import Floats, areas, clipped
 from edge_runtime.errors import DataError, SourceError
 from edge_runtime.frame import Size
-from edge_runtime.sources.photos import is_cut_jpeg, read_photo
+from edge_runtime.sources.headers import is_suspect_jpeg
+from edge_runtime.sources.photos import checked_size, photo_bytes, read_photo
 from edge_runtime.states import INSULATOR
 
 _REDRAW = "Redraw or remove the box"
@@ -50,7 +51,8 @@ def _true_size(photo: Path, stated: Size | None) -> Size:
             return stated
         size = read_photo(photo).size
     except (SourceError, OSError, cv2.error) as error:
-        raise Flaw(photo, "is unreadable, cut short or not a photo", "Copy it again, or remove it") from error
+        cause = "is unreadable, cut short, too large or not a photo"
+        raise Flaw(photo, cause, "Copy it again, or remove it") from error
     if stated and size != stated:
         cause = f"is {size[0]}x{size[1]} when upright, but was labelled as {stated[0]}x{stated[1]}"
         raise Flaw(photo, cause, "Label the upright photo, at its present size")
@@ -59,8 +61,9 @@ def _true_size(photo: Path, stated: Size | None) -> Size:
 
 def _looks_right(photo: Path, stated: Size) -> bool:
     """A JPEG decodes several times faster at an eighth of its size."""
-    content = photo.read_bytes()
-    if is_cut_jpeg(content):
+    content = photo_bytes(photo)
+    checked_size(content, photo)
+    if is_suspect_jpeg(content):
         return False
     small = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_8)
     return np.shape(small)[::-1] == tuple(-(-side // 8) for side in stated)

@@ -129,8 +129,8 @@ def _one_per_photo(formats: Sequence[Sequence[Entry]]) -> list[Entry]:
         for photo, same in by_photo.items():
             nearest = max(closeness(entry.file, photo) for entry in same)
             own = [entry for entry in same if closeness(entry.file, photo) == nearest]
-            shapes = [shape for entry in own for shape in entry.shapes]
-            chosen[photo] = replace(own[0], shapes=[s for i, s in enumerate(shapes) if s not in shapes[:i]])
+            shapes = {repr(shape): shape for entry in own for shape in entry.shapes}
+            chosen[photo] = replace(own[0], shapes=list(shapes.values()))
             cause = f"has no photo: {photo} is labelled by {own[0].file}"
             flawed += [Entry(e.file, flaw=Flaw(e.file, cause, NO_PHOTO)) for e in same if e not in own]
     return [*chosen.values(), *flawed]

@@ -1,5 +1,6 @@
 """What a label file says of a photo, before it is checked against that photo."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,4 +42,4 @@ class Entry:
 
 def stated_size(width: float | None, height: float | None) -> Size | None:
     """Labelling tools write 0 when they could not tell."""
-    return (round(width), round(height)) if width and height else None
+    return (round(width), round(height)) if width and height and math.isfinite(width + height) else None

@@ -45,6 +45,9 @@ def read_labellings(data: Path, split: str, verify: bool = True) -> list[Labelli
             labellings, flaws = labellings + read, flaws + flawed
     except Flaw as flaw:
         flaws.append(flaw)
+    except OSError as error:
+        cause = f"{str(error.filename or data)[:300]} cannot be read ({error.strerror})"
+        raise DataError(f"{cause}. Check the path and its permissions.") from None
     if flaws:
         raise refusal(data, flaws)
     if not labellings:

@@ -19,6 +19,10 @@ _WEIGHTS = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.
 _FULL_RANGE = 2
 
 
+class DamageError(Exception):
+    """A JPEG's pixels cannot be what the camera wrote."""
+
+
 @dataclass(frozen=True)
 class Orientation:
     """The steps, in this order, that make stored pixels upright."""
@@ -62,12 +66,14 @@ def to_picture(frame: av.VideoFrame, orientation: Orientation) -> Picture:
 
 
 def jpeg_planes(content: bytes) -> Picture | None:
-    """As it is stored. None unless it is a sound colour JPEG of the usual kind."""
+    """As it is stored. None unless it is a colour JPEG of the usual kind."""
     codec = av.CodecContext.create("mjpeg", "r")
     assert isinstance(codec, av.VideoCodecContext)
     codec.options = {"err_detect": "explode", "max_pixels": str(1 << 30)}
     try:
         frames = codec.decode(av.Packet(content))
+    except av.InvalidDataError:
+        raise DamageError from None
     except av.FFmpegError:
         return None
     is_usual = frames and _PLANAR_YUV.fullmatch(frames[0].format.name)

@@ -15,6 +15,7 @@ from edge_runtime.errors import SourceError
 from edge_runtime.frame import Frame
 from edge_runtime.sources.decoders import MOST_PIXELS, Decoder, HardwareError, Nvdec, Software
 from edge_runtime.sources.gstreamer import Nvv4l2
+from edge_runtime.telemetry.container import PROTOCOLS, file_url
 
 # FFmpeg would also "play" text files, photos, and playlists that point anywhere.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,mxf,h264,hevc,m4v,mjpeg,ivf,nut,ogg,yuv4mpegpipe"
@@ -55,6 +56,10 @@ class Video:
                 f"{self._shown} holds no video that can be decoded. Give the camera's recording."
             )
         self._stream = max(streams, key=lambda s: s.width * s.height)  # not an embedded preview
+        width, height = self._stream.width, self._stream.height
+        if width * height > MOST_PIXELS:
+            self._container.close()
+            raise SourceError(f"{self._shown} is {width}x{height}, over 8192x8192 pixels. Scale it down.")
         self._unreadable, self._reached_s = 0, 0.0
 
     def _reopen(self, acceleration: HWAccel | None = None) -> None:
@@ -165,13 +170,14 @@ class _Clock:
 
 def _open_container(location: Path | str, shown: str, acceleration: HWAccel | None) -> InputContainer:
     options = (
-        {"protocol_whitelist": "file", "format_whitelist": _FORMATS} if isinstance(location, Path) else {}
+        {"protocol_whitelist": PROTOCOLS, "format_whitelist": _FORMATS} if isinstance(location, Path) else {}
     )
     try:
         if isinstance(location, Path) and location.stat().st_size == 0:
-            raise SourceError(f"{location} is empty. Copy it from the card again.")
+            kind = "empty" if location.is_file() else "a pipe or a device, not a file"
+            raise SourceError(f"{location} is {kind}. Copy it from the card again.")
         return av.open(
-            f"file:{location}" if isinstance(location, Path) else location,
+            file_url(location) if isinstance(location, Path) else location,
             container_options=options,
             timeout=None if options else 10,
             metadata_errors="replace",

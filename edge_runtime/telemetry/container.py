@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from av.container import InputContainer
     from av.stream import Stream
 
+PROTOCOLS = "file,subfile"
+_BLANK, _STRIDE, _LEAST_BLANK_BYTES = bytes(4096), 4 << 20, 64 << 20
 # Without a decoder, FFmpeg does not spend a 4K frame or two on learning what the header already says.
-_OPTIONS = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska", "codec_whitelist": "none"}
+_OPTIONS = {"protocol_whitelist": PROTOCOLS, "format_whitelist": "mov,matroska", "codec_whitelist": "none"}
 _TEXT_CODECS = ("mov_text", "srt", "subrip", "text", "ass", "ssa", "webvtt")
 _MOST_TRACKS = 4
 Samples = Generator[tuple[int, int, bytes], None, None]  # start and length in ticks, and text
@@ -26,6 +28,19 @@ class Header:
     seconds: float
     clock_s: float | None  # when it was made, on the camera's clock, in whole seconds
     size: tuple[int, int]
+
+
+def file_url(path: Path) -> str:
+    """For FFmpeg, without the zeros that a recorder had reserved when power failed: it would search them."""
+    end = size = path.stat().st_size
+    with path.open("rb", buffering=0) as file:
+        while end > _STRIDE:
+            file.seek(end - len(_BLANK))
+            if file.read(len(_BLANK)) != _BLANK:
+                break
+            end -= _STRIDE
+    url = f"file:{path}"
+    return f"subfile,,end,{end + _STRIDE},,:{url}" if size - end > _LEAST_BLANK_BYTES else url
 
 
 def read_header(path: Path) -> Header | None:
@@ -96,7 +111,7 @@ def _opened(path: Path) -> Iterator["InputContainer | None"]:
     container = None
     try:
         if path.is_file():  # what is read from a pipe is gone
-            container = av.open(f"file:{path}", container_options=_OPTIONS, metadata_errors="replace")
+            container = av.open(file_url(path), container_options=_OPTIONS, metadata_errors="replace")
     except (OSError, av.FFmpegError):
         pass
     try:

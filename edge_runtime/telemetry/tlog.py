@@ -10,6 +10,7 @@ from edge_runtime.telemetry.timeline import Timeline, ends_of, in_order
 
 _STAMP = 8  # bytes
 _V1, _V2 = 0xFE, 0xFD
+_MOST_DAMAGED = 100_000
 
 
 def starts_as_log(content: bytes) -> bool:
@@ -40,12 +41,12 @@ def _messages(content: bytes) -> Iterator[tuple[int, Any]]:
     try:
         from pymavlink.dialects.v20 import ardupilotmega as dialect
     except ImportError:
-        raise TelemetryError("reading it needs pymavlink: pip install 'edge-runtime[mavlink]'") from None
+        raise TelemetryError('reading it needs pymavlink. Run: pip install ".[mavlink]"') from None
     kinds = [getattr(dialect, f"MAVLINK_MSG_ID_{name}") for name in MESSAGES]
     short = re.escape(bytes(kind for kind in kinds if kind < 256))
     long = b"|".join(re.escape(kind.to_bytes(3, "little")) for kind in kinds)
     starts = re.compile(b"\xfe(?=.{4}[%b])|\xfd(?=.[\0\1].{4}(?:%b))" % (short, long), re.DOTALL)
-    decoder, end = dialect.MAVLink(None), 0
+    decoder, end, damaged = dialect.MAVLink(None), 0, 0
     for found in starts.finditer(content):
         at = found.start()
         if at < end + _STAMP or content[at - _STAMP]:  # inside a packet, or not after a time
@@ -54,6 +55,8 @@ def _messages(content: bytes) -> Iterator[tuple[int, Any]]:
         try:
             message = decoder.decode(bytearray(content[at : at + length]))
         except dialect.MAVError:
+            if (damaged := damaged + 1) > _MOST_DAMAGED:
+                raise TelemetryError(f"it has over {_MOST_DAMAGED:,} bad packets. Copy it again.") from None
             continue
         end = at + length
         yield int.from_bytes(content[at - _STAMP : at], "big"), message

@@ -13,6 +13,7 @@ from edge_runtime.errors import TableError
 
 LARGEST_BYTES = 64 << 20
 TOO_LARGE = f"it holds over {LARGEST_BYTES >> 20} MB. Export only the part that is needed."
+_LARGEST_SMALL_BYTES = 8 << 20
 ZIP = b"PK\x03\x04"
 _MOST_LINES = 1_100_000  # Excel may write out all of a sheet's empty rows
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -24,6 +25,8 @@ Row = tuple[int, list[str]]  # with its line number
 def read_rows(path: str | os.PathLike[str]) -> list[Row]:
     """A small table's rows that are not empty, split at the separator that most lines have."""
     with opened(path) as content:
+        if len(content) > _LARGEST_SMALL_BYTES:
+            raise TableError(f"it holds over {_LARGEST_SMALL_BYTES >> 20} MB. Keep only the rows that count.")
         text = as_text(content)
         lines = text.splitlines()
         return list(rows(text, max(separators(text), key=lambda mark: sum(mark in line for line in lines))))

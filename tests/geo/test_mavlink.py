@@ -139,7 +139,7 @@ def test_bad_logs_and_a_missing_library_are_named(tlog, monkeypatch):
     with pytest.raises(TelemetryError, match="no GLOBAL_POSITION_INT"):
         log_timeline(bytes(8) + packet(receiver(1)))
     monkeypatch.setitem(sys.modules, "pymavlink.dialects.v20", None)
-    with pytest.raises(TelemetryError, match=r"edge-runtime\[mavlink\]"):
+    with pytest.raises(TelemetryError, match=r"\[mavlink\]"):
         Locator(tlog, 0)
 
 

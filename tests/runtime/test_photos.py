@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from edge_runtime import inspect
 from edge_runtime.errors import SourceError
 from edge_runtime.sources.feed import Feed
-from edge_runtime.sources.photos import decode_photo, is_cut_jpeg, read_photo
+from edge_runtime.sources.headers import is_cut_jpeg
+from edge_runtime.sources.photos import decode_photo, read_photo
 from tests.drawn import ground, write_photo
 
 

@@ -1,6 +1,5 @@
 """COCO: one JSON file for many photos."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ import msgspec
 
 from edge_runtime.datasets.entries import Entry, Flaw, Point, Shape, stated_size
 from edge_runtime.datasets.folder import Folder, folder_split
-from edge_runtime.datasets.text import read_json
+from edge_runtime.datasets.text import holds, read_json
 
 _Axis = Annotated[list[tuple[float, float, Annotated[float, msgspec.Meta(gt=0)]]], msgspec.Meta(min_length=2)]
 _ENTRIES = "Correct or remove that entry"
@@ -50,7 +49,7 @@ class _File(msgspec.Struct):
 
 
 def is_coco(file: Path) -> bool:
-    return bool(folder_split(file.stem) or re.search(rb'"(images|annotations)"\s*:\s*\[', file.read_bytes()))
+    return bool(folder_split(file.stem) or holds(file, rb'"(images|annotations)"\s*:\s*\['))
 
 
 def read_coco(file: Path, folder: Folder) -> Iterator[Entry]:

@@ -1,7 +1,6 @@
 """LabelMe: a JSON file per photo."""
 
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import msgspec
 
 from edge_runtime.datasets.entries import Entry, Flaw, Point, Shape, stated_size
 from edge_runtime.datasets.folder import Folder
-from edge_runtime.datasets.text import read_json
+from edge_runtime.datasets.text import holds, read_json
 
 
 class _Shape(msgspec.Struct):
@@ -26,7 +25,7 @@ class _File(msgspec.Struct, rename="camel"):
 
 
 def is_labelme(file: Path) -> bool:
-    return bool(re.search(rb'"shapes"\s*:', file.read_bytes()))
+    return holds(file, rb'"shapes"\s*:')
 
 
 def read_labelme(file: Path, folder: Folder) -> Iterator[Entry]:

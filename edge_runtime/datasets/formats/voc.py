@@ -7,18 +7,18 @@ from xml.etree import ElementTree
 
 from edge_runtime.datasets.entries import Entry, Flaw, Point, Shape, stated_size
 from edge_runtime.datasets.folder import Folder
+from edge_runtime.datasets.text import holds, read_bytes
 
 _REMEDY = "Correct it, or save it again from the labelling tool"
 
 
 def is_voc(file: Path, folder: Folder) -> bool:
-    content = file.read_bytes()
-    return b"<annotation>" in content or b"<annotation " in content or file.stem.casefold() in folder.photos
+    return file.stem.casefold() in folder.photos or holds(file, b"<annotation[> ]")
 
 
 def read_voc(file: Path, folder: Folder) -> Iterator[Entry]:
     try:
-        root = _parse(file.read_bytes().lstrip())
+        root = _parse(read_bytes(file).lstrip())
         if root.tag != "annotation":
             raise ValueError(f"it starts with <{root.tag}>")
         shapes = [_shape(item) for item in root.findall("object")]

@@ -1,13 +1,12 @@
 """YOLO: a text file per photo, with class names in data.yaml or a list of their own."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge_runtime.datasets.entries import Entry, Flaw, Shape
 from edge_runtime.datasets.folder import Folder, closeness, folder_split, path_parts
-from edge_runtime.datasets.text import read_text, read_yaml
+from edge_runtime.datasets.text import holds, read_text, read_yaml
 from edge_runtime.errors import DataError
 
 YAML = (".yaml", ".yml")
@@ -27,7 +26,7 @@ class Description:
 
 def describes_classes(file: Path) -> bool:
     if file.suffix.lower() in YAML:
-        return bool(re.search(rb"""(?<![\w.-])names["']? *:""", file.read_bytes()))
+        return holds(file, rb"""(?<![\w.-])names["']? *:""")
     return file.name.lower() == "classes.txt" or file.suffix.lower() in (".names", ".labels")
 
 
@@ -41,7 +40,7 @@ def read_description(file: Path) -> Description:
     if not (
         isinstance(saved, dict)
         and isinstance(names, dict)
-        and all(key.isdecimal() and isinstance(name, str) for key, name in names.items())
+        and all(key.isdecimal() and len(key) < 10 and isinstance(name, str) for key, name in names.items())
     ):
         raise DataError(
             f"{file} has no list of class names. Add a line such as `names: [insulator, damper]`."
@@ -52,7 +51,9 @@ def read_description(file: Path) -> Description:
     for key, split in (("train", "train"), ("val", "val"), ("valid", "val"), ("test", "test")):
         given = saved.get(key, [])
         for name in given if isinstance(given, list) else [given]:
-            if place := _locate(file.parent, str(saved.get("path", "")), str(name)):
+            if not isinstance(name, str) or not isinstance(base := saved.get("path", ""), str):
+                raise DataError(f"{file} gives no path for `{key}`. Write it as `{key}: images/{key}`.")
+            if place := _locate(file.parent, base, name):
                 splits.setdefault(place, split)  # a `val` that repeats `train` is no validation split
     return Description(file, {int(key): name for key, name in names.items()}, splits)
 
@@ -70,10 +71,8 @@ def _locate(home: Path, base: str, name: str) -> Path | None:
 def is_yolo(file: Path, folder: Folder) -> bool:
     if describes_classes(file) or folder_split(file.stem):
         return False
-    if file.stem.casefold() in folder.photos:
-        return True
-    with file.open("rb") as content:
-        return bool(re.match(rb"(\xef\xbb\xbf)?\s*\d+([ \t]+-?[\d.]+){4}", content.read(200)))
+    first_row = rb"\A(\xef\xbb\xbf)?\s{0,99}\d{1,9}([ \t]{1,99}-?[\d.]{1,99}){4}"
+    return file.stem.casefold() in folder.photos or holds(file, first_row)
 
 
 def read_yolo(file: Path, folder: Folder, descriptions: Sequence[Description]) -> Iterator[Entry]:
@@ -81,7 +80,8 @@ def read_yolo(file: Path, folder: Folder, descriptions: Sequence[Description]) -
     if rows and not descriptions:
         remedy = "Add classes.txt, with a name on each line, or data.yaml"
         raise Flaw(folder.root, "has YOLO labels but no class names", remedy)
-    shapes = [_shape(file, number, row, _nearest(file, descriptions)) for number, row in rows]
+    nearest = _nearest(file, descriptions) if rows else None
+    shapes = [_shape(file, number, row, nearest) for number, row in rows] if nearest else []
     yield Entry(file, folder.photo_for(file, file.stem), shapes, relative=True)
 
 
