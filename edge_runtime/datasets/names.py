@@ -38,4 +38,4 @@ class ClassNames:
 
     def __call__(self, name: str) -> str:
         name = self._renames.get(_letters(name), name)
-        return _OURS.get(_letters(name), name.strip().lower())
+        return _OURS.get(_letters(name), unicodedata.normalize("NFC", name.strip().lower()))

@@ -39,9 +39,10 @@ def declared_size(content: bytes) -> Size | None:
 
 def _chunks_fit(png: bytes) -> bool:
     """OpenCV fills as much memory as a chunk claims."""
-    at = 8
+    at, has_pixels = 8, False
     for _ in range(_MOST_SEGMENTS):
-        if at >= len(png) or png.startswith(b"IEND", at + 4):
+        has_pixels = has_pixels or png.startswith(b"IDAT", at + 4)
+        if at >= len(png) or (has_pixels and png.startswith(b"IEND", at + 4)):
             break
         at += 12 + int.from_bytes(png[at : at + 4], "big")
     return at <= len(png)

@@ -17,6 +17,7 @@ _PLANAR_YUV = re.compile(r"yuvj?4(?:20|22|44)p(?:(10|12)le)?")
 _BT601 = (0.299, 0.114)
 _WEIGHTS = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 _FULL_RANGE = 2
+_CONVERTED, _UNTAGGED = (0, 1, 4, 5, 6, 7, 9), 2
 
 
 class DamageError(Exception):
@@ -55,6 +56,9 @@ class Orientation:
 def to_picture(frame: av.VideoFrame, orientation: Orientation) -> Picture:
     planar = _PLANAR_YUV.fullmatch(frame.format.name)
     if not planar:
+        # FFmpeg refuses to convert a frame with a reserved or rare tag.
+        frame.colorspace = frame.colorspace if frame.colorspace in _CONVERTED else _UNTAGGED
+        frame.color_trc = frame.color_primaries = _UNTAGGED
         return Picture([orientation.apply(frame.to_ndarray(format="bgr24"))], BGR_TO_RGB)
     bits = int(planar[1] or 8)
     dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import islice
 
@@ -56,8 +57,8 @@ def _places(entries: list[Entry]) -> list[tuple[float, float]]:
 
 
 def _tidy(name: str) -> str:
-    """On one line, without control characters."""
-    return _BLANKS.sub(" ", name).strip()
+    """On one line, without control characters, and with one spelling of each accent."""
+    return unicodedata.normalize("NFC", _BLANKS.sub(" ", name).strip())
 
 
 def _titles(entries: list[Entry]) -> list[str]:

@@ -177,3 +177,9 @@ def test_damaged_lists_give_towers_or_a_message(read, edits):
         except TableError:
             continue
         assert towers and all(t.name and abs(t.lat) <= 90 and abs(t.lon) <= 180 for t in towers)
+
+
+def test_an_accent_saved_in_two_parts_makes_no_second_line(tmp_path):
+    path = tmp_path / "towers.csv"
+    path.write_text("name,lat,lon,line\n1,47.1,8.1,Süd\n2,47.2,8.2,Su\u0308d\n", "utf-8")
+    assert {tower.line for tower in read_towers(path)} == {"Süd"}

@@ -235,3 +235,7 @@ def test_real_label_files(shared, tmp_path, sample):
     save(tmp_path / "classes.txt", "person")
     objects = objects_of(tmp_path)
     assert (len(objects), *objects[0]) == (count, *first)
+
+
+def test_an_accent_saved_in_two_parts_makes_no_second_class():
+    assert ClassNames()("Da\u0308mpfer") == "dämpfer"

@@ -120,6 +120,16 @@ def test_a_video_of_too_many_pixels_says_so(tmp_path):
         Feed(tmp_path / "a.y4m", "video", None, 30, False)
 
 
+@pytest.mark.parametrize("tag", [0, 3, 8, 14])
+def test_a_frame_with_odd_colour_tags_is_converted(tag):
+    av = pytest.importorskip("av", reason="needs PyAV")
+    from edge_runtime.sources.planes import Orientation, to_picture
+
+    frame = av.VideoFrame.from_ndarray(np.full((24, 16), 128, np.uint8), "nv12")
+    frame.colorspace = frame.color_trc = frame.color_primaries = tag
+    assert np.abs(to_picture(frame, Orientation()).scaled((4, 4)) - 130.0).max() < 4
+
+
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(50))
 
 
