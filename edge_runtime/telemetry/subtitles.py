@@ -19,7 +19,7 @@ _SUFFIXES = (".srt", ".ass")  # the second is Autel's
 _TIME = r"(\d{1,3}):(\d\d):(\d\d(?:[.,]\d{1,3})?)"
 # Cues are split at their times, as some hold blank lines and bare numbers.
 _TIMES = re.compile(rf"\n ?(?:Dialogue:[^,\n]{{0,20}},)?{_TIME}\s{{0,3}}(?:-->|,)\s{{0,3}}{_TIME}")
-_MOST_CUES = 1_000_000
+_MOST_CUES, _MOST_LINES = 1_000_000, 10_000_000
 TELLING_CUES = 10  # subtitles that show no telemetry in as many are ordinary ones
 
 
@@ -48,6 +48,8 @@ def _subtitles_in(folder: Path, _modified_ns: int) -> dict[str, str]:
 
 
 def split_cues(content: bytes) -> list[Cue]:
+    if max(content.count(b"\n"), content.count(b"\r")) > _MOST_LINES:
+        raise TelemetryError(f"it has over {_MOST_LINES:,} lines. Give the subtitles of one video.")
     text = content.decode(json.detect_encoding(content), errors="replace")
     before, *pieces = _TIMES.split("\n" + text.replace("\r", "\n"), _MOST_CUES + 1)
     if len(pieces) > 7 * _MOST_CUES:

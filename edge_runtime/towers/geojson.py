@@ -14,6 +14,7 @@ from edge_runtime.towers.tower import Entry
 _DEGREES = re.compile(
     r"\b(CRS:?8[34]h?|4326|4979|4258|4269|4283|7844|4167|4674|4490|4612|6668)\b", re.IGNORECASE
 )
+_MOST_BRACKETS = 6_000_000
 _SHAPES = ("LineString", "MultiLineString", "Polygon", "MultiPolygon")
 
 
@@ -31,6 +32,8 @@ class _Object(msgspec.Struct, gc=False):
 
 
 def geojson_entries(text: str) -> Iterator[Entry]:
+    if text.count("[") + text.count("{") > _MOST_BRACKETS:
+        raise TableError(f"it has over {_MOST_BRACKETS:,} lists and objects. Export only the towers.")
     where = "it"
     try:
         root = msgspec.json.decode(text, type=_Object)

@@ -21,6 +21,8 @@ from edge_runtime.sources.headers import declared_size
 from edge_runtime.sources.photos import decode_photo, read_photo
 from edge_runtime.telemetry import tlog
 from edge_runtime.telemetry.container import file_url
+from edge_runtime.telemetry.subtitles import split_cues
+from edge_runtime.towers.geojson import geojson_entries
 from tests.drawn import ground, write_photo
 
 NOISE = np.random.default_rng(0).integers(0, 256, (96, 130, 3), np.uint8)
@@ -178,6 +180,13 @@ def test_a_manifest_that_does_not_fit_its_graphs_is_refused(tmp_path, name, chan
 def test_a_huge_severity_table_is_refused(tmp_path):
     with pytest.raises(TableError, match="over 8 MB"):
         read_severity(stretch(tmp_path / "a.csv", 9 << 20))
+
+
+def test_millions_of_empty_lines_or_lists_are_not_parsed():
+    with pytest.raises(TelemetryError, match="10,000,000 lines"):
+        split_cues(b"\n" * 10_000_001)
+    with pytest.raises(TableError, match="6,000,000 lists"):
+        next(geojson_entries("[" * 6_000_001))
 
 
 def test_a_log_of_bad_packets_is_given_up(monkeypatch):
