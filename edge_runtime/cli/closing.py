@@ -23,7 +23,8 @@ def close_run(summary: Summary, folder: Path | None) -> None:
     for problem in summary.problems:
         say(problem.message, "yellow")
     if folder:
-        console.print(f"Report: {folder / REPORT}", soft_wrap=True)
+        if (folder / REPORT).exists():
+            console.print(f"Report: {folder / REPORT}", soft_wrap=True)
         console.print(f"Results{'' if summary.complete else ' (incomplete)'}: {folder}", soft_wrap=True)
 
 

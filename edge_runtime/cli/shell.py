@@ -39,3 +39,6 @@ def launch(command: Callable[..., None], needs_arguments: bool = True) -> None:
     except (EdgeError, OSError) as error:
         say(f"Error: {error}", "red")
         sys.exit(FAILED)
+    except MemoryError:
+        say("Error: out of memory. Close other programs, or give a smaller input.", "red")
+        sys.exit(FAILED)

@@ -11,6 +11,7 @@ import numpy as np
 from edge_runtime.frame import UNCHANGED, Picture, Size
 from edge_runtime.handover.entries import Entry
 from edge_runtime.handover.names import EVIDENCE, preview_name
+from edge_runtime.sources.headers import declared_size, is_cut_jpeg, is_usual_jpeg
 
 BUDGET = 12_000_000  # bytes, which a page stores as 16 MB
 _CROPS_SHARE, _OTHERS_SHARE = 0.5, 0.15  # of it: for defects' crops, and for assets without a defect
@@ -83,13 +84,8 @@ class Album:
 
 def jpeg_size(content: bytes) -> Size | None:
     """None unless it is a whole JPEG, of a size that is safe to decode."""
-    at = 2 if content.startswith(b"\xff\xd8") and content.endswith(b"\xff\xd9") else len(content)
-    while len(header := content[at : at + 9]) == 9 and header[0] == 0xFF:
-        if header[1] in (0xC0, 0xC1, 0xC2):  # the start of a frame
-            width, height = int.from_bytes(header[7:], "big"), int.from_bytes(header[5:7], "big")
-            return (width, height) if 0 < width * height <= _MOST_PIXELS else None
-        at += 2 + int.from_bytes(header[2:4], "big")
-    return None
+    size = declared_size(content) if is_usual_jpeg(content) and not is_cut_jpeg(content) else None
+    return size if size and 0 < math.prod(size) <= _MOST_PIXELS else None
 
 
 def _shrunk(content: bytes, size: Size, share: float, sides: tuple[int, int]) -> bytes | None:

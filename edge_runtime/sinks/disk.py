@@ -79,7 +79,9 @@ class FlightDisk(Disk):
             self._stopped.add(VIDEO)
             self.lost(what, error.strerror or str(error))
         except OutputError as error:
-            self.lost(what, str(error).rstrip("."))
+            self.lost(
+                what, "run edge-report when there is room" if what == REPORT else str(error).rstrip(".")
+            )
 
     def lost(self, what: str, cause: str) -> None:
         if self._is_news(what):

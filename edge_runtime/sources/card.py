@@ -172,6 +172,7 @@ def url_name(url: str) -> str:
         place = "..."  # either a password with a ? in it or a query with an @, and both are secret
     elif re.match("[^/]*[:@]", place):
         place = place.rpartition("@")[2]
+    place = re.split("/[^/]*=", place)[0]  # some cameras take their login in the path
     return printable(f"{scheme}://{place}")
 
 

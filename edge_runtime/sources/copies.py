@@ -27,9 +27,7 @@ def fingerprint(path: Path) -> str:
             for block in range(_BLOCKS):
                 if size > _BLOCKS * _BLOCK_BYTES:
                     file.seek(block * (size - _BLOCK_BYTES) // (_BLOCKS - 1))
-                digest.update(
-                    file.read(_BLOCK_BYTES if size else 0)
-                )  # a pipe has no size, and keeps its data
+                digest.update(file.read(_BLOCK_BYTES if size else 0))  # a pipe has no size
     except OSError as error:
         raise SourceError(
             f"{path} cannot be read ({error.strerror}). Check the card and the file's permissions."

@@ -139,8 +139,8 @@ def input_of(part: Part, is_photo: bool) -> Input:
     if isinstance(part.location, str):
         return Input(part.name, part.name, None, is_photo)
     try:
-        content = fingerprint(part.location) if part.location.is_file() else None  # a pipe is read only once
-    except OSError:
+        content = fingerprint(part.location) if part.location.is_file() else None
+    except (OSError, SourceError):  # it becomes a problem when its turn comes
         content = None
     return Input(part.name, printable(str(part.location.absolute())), content, is_photo)
 

@@ -39,7 +39,7 @@ def _snug(scale: float, length: int, window: int) -> float:
     """A little smaller, if that saves a whole row of tiles."""
     rows = len(_starts(round(length * scale), window))
     fitting = ((rows - 1) * (window - _OVERLAP) + _OVERLAP) / length
-    return fitting if fitting >= _SNUG * scale else scale
+    return fitting if _SNUG * scale <= fitting < scale else scale
 
 
 def _starts(length: int, window: int) -> list[int]:

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -108,3 +109,19 @@ def test_a_program_that_exits_in_the_loop_still_gets_its_report(flight, tmp_path
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and "Traceback" not in done.stderr
     assert "missing_cap" in (tmp_path / "run/report.html").read_text()
+
+
+def test_a_file_that_cannot_be_opened_is_a_problem_and_the_rest_are_read(tmp_path, monkeypatch):
+    for seed in range(2):
+        drawn.write_photo(tmp_path / f"card/{seed}.jpg", drawn.ground(64, 48, seed))
+    opened = Path.open
+
+    def failing(path, *arguments, **options):
+        if path.name == "0.jpg":
+            raise OSError(5, "Input/output error")
+        return opened(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", failing)
+    run = inspect(tmp_path / "card", out=tmp_path / "run")
+    assert [result.source for result in run] == ["1.jpg"]
+    assert [problem.source for problem in run.summary.problems] == ["0.jpg"]

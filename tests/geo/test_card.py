@@ -142,3 +142,4 @@ def test_urls_are_named_without_secrets():
         assert listed(f"http://{login}camera:80/a.mp4?key=secret")[0] == ["http://camera:80/a.mp4"]
     assert url_name("http://me:secret@camera/a?to=a@secret") == "http://camera/a"
     assert url_name("http://me:secret?1@camera/a") == url_name("http://camera:80?to=a@secret") == "http://..."
+    assert url_name("rtsp://camera/h264/user=admin&password=secret") == "rtsp://camera/h264"

@@ -64,3 +64,8 @@ def test_a_sweep_comes_every_second_and_sooner_over_new_ground(shift, sweeps):
     schedule, picture = Schedule(10), photo_of([], (1000, 600))
     looks = [schedule.look(Frame("", i, i / 30, picture), Motion(0, Similarity(1, shift))) for i in range(90)]
     assert looks[0] is Look.SWEEP and looks.count(Look.SWEEP) == sweeps
+
+
+def test_a_deep_level_shrinks_a_little_to_save_a_row_and_never_grows():
+    assert [len(level.tiles) for level in levels((8000, 6000), (608, 352), (1, 1.9, 2.8))] == [1, 2, 6, 12]
+    assert max(level.size[0] for level in levels((1_000_000, 1), (608, 352), (1, 1.9, 2.8))) < 1703
