@@ -21,14 +21,12 @@ from edge_bench.results import (
     WHOLE_JOB,
     Round,
     Timing,
-    fastest,
 )
 from edge_bench.rounds import Case, in_turn, metered
 from edge_bench.settings import Settings
 from edge_bench.timing import time_run
 from edge_runtime.bundles.bundle import DEFAULT_DETECTOR, open_bundle
 from edge_runtime.bundles.manifest import DetectorManifest
-from edge_runtime.engines.selection import AUTO
 from edge_runtime.frame import Size
 from edge_runtime.inspection import DETECT_RATE
 from edge_runtime.records import FrameResult
@@ -45,9 +43,6 @@ _log = logging.getLogger(__name__)
 
 class Contest:
     def __init__(self, settings: Settings, peer: Peer, weights: Sequence[Path]) -> None:
-        if settings.precision == AUTO and not settings.on_gpu:
-            # auto may choose INT8, which the peers cannot be given without data to calibrate on.
-            settings = replace(settings, precision="fp32")
         self._settings, self._peer, self._flight = settings, peer, settings.flight
         self._models = {str(path): str(path.absolute()) for path in weights} or _YOLOS
         self._manifest = open_bundle(DEFAULT_DETECTOR).expect(DetectorManifest).manifest
@@ -67,8 +62,8 @@ class Contest:
     def timings(self, trials: Sequence[Timing]) -> list[Timing]:
         backends = {}
         for name in self._models:
-            best = fastest(trial for trial in trials if trial.name == name)
-            backends[name] = best.backend.split()[0] if best else "torch"  # whose rows then say what failed
+            rates = [trial.fps or 0 for trial in trials if trial.name == name]
+            backends[name] = self._peer.backends[rates.index(max(rates))]
         cases = [
             *self._flight_cases(backends),
             *workloads.cases(self._settings, "4k"),

@@ -14,8 +14,17 @@ from edge_runtime.errors import EdgeError
 from edge_runtime.frame import Size
 from edge_runtime.vision.tiling import Level
 
-_LIBRARIES = ("ultralytics", "torch", "torchvision", "openvino", "onnxruntime", "onnxruntime-gpu", "tensorrt")
-_SET_UP = "pip install ultralytics lap openvino onnx onnxslim onnxruntime"
+_LIBRARIES = (
+    "ultralytics",
+    "torch",
+    "torchvision",
+    "openvino",
+    "nncf",
+    "onnxruntime",
+    "onnxruntime-gpu",
+    "tensorrt",
+)
+_SET_UP = "pip install ultralytics lap openvino nncf onnx onnxslim onnxruntime"
 
 
 class Request(Struct, frozen=True):
@@ -56,15 +65,14 @@ class Peer:
 
     @property
     def backends(self) -> list[str]:
-        return ["openvino", "onnx", "torch", *(["engine"] if self._gpu else [])]
+        return ["openvino", "openvino int8", "onnx", "torch", *(["engine"] if self._gpu else [])]
 
     def time(self, request: Request) -> Round:
         answer = self._ask(request)
-        precision = "fp16" if self._gpu and request.backend in ("torch", "engine") else "fp32"
         return Round(
             answer["frames"],
             answer["seconds"],
-            f"{request.backend} {precision}",
+            f"{request.backend.split()[0]} {answer['precision']}",
             input_size=request.size,
             objects=round(answer["objects"], 1),
         )

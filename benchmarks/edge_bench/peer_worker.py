@@ -40,18 +40,23 @@ import numpy as np  # noqa: E402
 import torch  # noqa: E402
 import torchvision  # noqa: E402
 import ultralytics  # noqa: E402
+from ultralytics.data import load_inference_source  # noqa: E402
+from ultralytics.engine.exporter import Exporter  # noqa: E402
 
 Request = dict[str, Any]
 Size = tuple[int, int]  # width, height
+_INT8 = "openvino int8"
 _EXPORTS = {
     "torch": "model.pt",
     "onnx": "model.onnx",
     "openvino": "model_openvino_model",
+    _INT8: "model_int8_openvino_model",
     "engine": "model.engine",
 }
 _GPU = torch.cuda.is_available()
 _OPTIONS = {"verbose": False} | ({"half": True} if _GPU else {})
 _CLASSES = 4
+_CALIBRATION_PICTURES = 16
 _CLASSIFIER, _CROP = "yolo26n-cls", (160, 160)
 _EARLY_LOOKS, _EARLY_S, _LATER_S = 3, 0.3, 1.5
 
@@ -79,8 +84,20 @@ def _random_weights(name: str, size: Size, path: Path) -> None:
     model.save(path)
 
 
+def _export(weights: Path, backend: str, size: Size, source: str) -> None:
+    options: dict[str, Any] = _OPTIONS if backend == "engine" else {}
+    if backend == _INT8:
+        # Ultralytics' own loader wants a labelled data set, and downloads a font for it.
+        batches = islice(load_inference_source(source), _CALIBRATION_PICTURES)
+        pictures = [cv2.cvtColor(cv2.resize(images[0], size), cv2.COLOR_BGR2RGB) for _, images, _ in batches]
+        samples = [torch.from_numpy(picture).permute(2, 0, 1) for picture in pictures]
+        Exporter.get_int8_calibration_dataloader = lambda *_: samples
+        options = {"quantize": 8}
+    ultralytics.YOLO(weights).export(format=backend.split()[0], imgsz=size[::-1], **options)
+
+
 @cache
-def _model(name: str, backend: str, size: Size, role: str) -> Any:
+def _model(name: str, backend: str, size: Size, role: str, source: str) -> Any:
     """`name` is an architecture, or a .pt file. Each role has its own copy, with its own callbacks."""
     given = name.endswith(".pt")
     key = hashlib.sha256(Path(name).read_bytes()).hexdigest()[:16] if given else name
@@ -91,8 +108,7 @@ def _model(name: str, backend: str, size: Size, role: str) -> Any:
             weights.parent.mkdir()
             shutil.copy(name, weights) if given else _random_weights(name, size, weights)
             if backend != "torch":
-                options = _OPTIONS if backend == "engine" else {}
-                ultralytics.YOLO(weights).export(format=backend, imgsz=size[::-1], **options)
+                _export(weights, backend, size, source)
             weights.parent.rename(folder)
     model = ultralytics.YOLO(folder / _EXPORTS[backend], task="classify" if name == _CLASSIFIER else "detect")
     model.predict(np.zeros((size[1], size[0], 3), np.uint8), imgsz=size[::-1], **_OPTIONS)
@@ -101,9 +117,18 @@ def _model(name: str, backend: str, size: Size, role: str) -> Any:
 
 def _loaded(request: Request) -> tuple[Any, dict[str, Any]]:
     size = (request["size"][0], request["size"][1])
-    return _model(request["model"], request["backend"], size, request["job"]), _OPTIONS | {
-        "imgsz": size[::-1]
-    }
+    model = _model(request["model"], request["backend"], size, request["job"], request["source"])
+    return model, _OPTIONS | {"imgsz": size[::-1]}
+
+
+def _precision(request: Request) -> str:
+    if request["backend"] == _INT8:
+        return "int8"
+    if request["backend"] == "openvino":  # which chooses bf16 by itself where the CPU has it
+        compiled = _loaded(request)[0].predictor.model.backend.ov_compiled_model
+        kind = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+        return str({"f32": "fp32", "f16": "fp16"}.get(kind, kind))
+    return "fp16" if _GPU and request["backend"] != "onnx" else "fp32"
 
 
 # A job loads its models, and gives what then yields the number of objects in each frame or photo.
@@ -117,7 +142,7 @@ def detect(request: Request) -> Iterator[int]:
 def track(request: Request) -> Iterator[int]:
     """ByteTrack, and a classifier on each string's crop: three early looks, then one now and then."""
     model, options = _loaded(request)
-    classifier = _model(_CLASSIFIER, request["backend"], _CROP, "classify")
+    classifier = _model(_CLASSIFIER, request["backend"], _CROP, "classify", request["source"])
     stride, replayed = request["stride"], request["boxes"]
     strings = [0] if replayed else [n for n, name in model.names.items() if "insulator" in name.lower()]
     # Random weights find nothing, so the tracker is handed what edge-run found in the same frames.
@@ -218,7 +243,8 @@ def _answer(request: Request) -> dict[str, Any]:
             objects.append(count)
             if time.perf_counter() - start > (request["patience_s"] or float("inf")):
                 break
-        return {"frames": len(objects), "seconds": time.perf_counter() - start, "objects": np.mean(objects)}
+        taken = {"frames": len(objects), "seconds": time.perf_counter() - start, "objects": np.mean(objects)}
+    return taken | {"precision": _precision(request)}
 
 
 def main() -> None:

@@ -88,7 +88,7 @@ def test_the_peer_outlives_a_failed_job(tmp_path):
     answers = [
         {"versions": {"ultralytics": "8", "six": "1"}, "gpu": None},
         {"error": "no lap"},
-        {"frames": 30, "seconds": 2, "objects": 0},
+        {"frames": 30, "seconds": 2, "objects": 0, "precision": "bf16"},
     ]
     body = f"import json\nfor answer in {answers}:\n    input()\n    print(json.dumps(answer), flush=True)"
     request = Request("track", "yolo26n", "openvino", (608, 352), "flight.mp4", 30)
@@ -96,7 +96,8 @@ def test_the_peer_outlives_a_failed_job(tmp_path):
         assert peer.versions == {"ultralytics": "8"}
         with pytest.raises(EdgeError, match="no lap"):
             peer.time(request)
-        assert peer.time(request).fps == 15
+        taken = peer.time(request)
+    assert (taken.fps, taken.backend) == (15, "openvino bf16")
 
 
 def test_an_environment_without_the_peer_says_what_to_install(tmp_path):
