@@ -14,7 +14,8 @@ from edge_bench.settings import Settings
 from edge_bench.timing import time_run
 from edge_runtime.records import FrameResult
 
-_MODES = {DEFAULT: [], EVERY_FRAME: [EVERY_FRAME], f"--detect-rate {FPS}": ["--detect-rate", str(FPS)]}
+_OPTIONS = (EVERY_FRAME, f"--detect-rate {FPS}", "--detect-rate 5")
+_MODES = {DEFAULT: [], **{option: option.split() for option in _OPTIONS}}
 
 
 def score(settings: Settings, flights: Sequence[Flight]) -> tuple[list[Timing], dict[str, dict[str, int]]]:

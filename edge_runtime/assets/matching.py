@@ -50,7 +50,8 @@ class Matcher:
         placed = np.where(confident, (overlap > 0.25) | part, overlap > 0.45) & (same_label | (exact > 0.6))
 
         # Where the camera's motion was lost or is in doubt, an object is known by its look.
-        likeness = np.array([track.fix.look for track in tracks]) @ looks.T
+        # Not `@`: with some thirty objects, BLAS would start a thread that then spins on a core.
+        likeness = np.einsum("td,nd->tn", np.array([track.fix.look for track in tracks]), looks)
         change = whole[:, None] - found.boxes
         apart = np.hypot(change[..., 0] + change[..., 2], change[..., 1] + change[..., 3]) / 2
         reach = np.where(here, np.minimum(0.04 + 0.1 * unseen_s, 0.2), 0.5) * max(now.size)

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
+import cv2
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from typer import Argument, BadParameter, Exit, Option
 
@@ -21,6 +22,7 @@ from edge_runtime.cli.options import (
 )
 from edge_runtime.cli.shell import INCOMPLETE, launch, notices, say
 from edge_runtime.inspection import DETECT_RATE, Inspection, inspect
+from edge_runtime.processor import cores
 
 
 def run(
@@ -151,4 +153,5 @@ def _follow(inspection: Inspection) -> None:
 
 
 def main() -> None:
+    cv2.setNumThreads(max(cores() // 2, 1))  # its pool spins between jobs, on cores that the decoder needs
     launch(run)
