@@ -57,7 +57,7 @@ class Contest:
             for name, model in self._models.items()
             for backend in self._peer.backends
         ]
-        return in_turn(cases, 1)
+        return in_turn(cases, self._settings.rounds)
 
     def timings(self, trials: Sequence[Timing]) -> list[Timing]:
         backends = {}
