@@ -5,8 +5,6 @@ import logging
 import os
 from pathlib import Path
 
-import platformdirs
-
 from edge_runtime.engines.engine import Choice
 from edge_runtime.files import write_atomically
 
@@ -15,7 +13,8 @@ _log = logging.getLogger(__name__)
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("EDGE_RUNTIME_CACHE") or platformdirs.user_cache_path("edge-runtime"))
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (never raises)
+    return Path(os.environ.get("EDGE_RUNTIME_CACHE") or Path(caches, "edge-runtime"))
 
 
 class Plans:
