@@ -26,7 +26,8 @@ def pixels(frame):
 
 
 def boxes(path):
-    with inspect(path) as results:
+    """In FP32, as INT8's rounding can move a string's end by more than a wrong colour would."""
+    with inspect(path, precision="fp32") as results:
         return np.array(sorted(item.box for item in next(results).objects if item.label == "insulator"))
 
 
