@@ -22,8 +22,8 @@ class _Object(msgspec.Struct, gc=False):
     """A collection, a feature or a geometry."""
 
     type: str
-    features: list["_Object"] = []
-    geometries: list["_Object"] = []
+    features: "list[_Object]" = []
+    geometries: "list[_Object]" = []
     geometry: "_Object | None" = None
     coordinates: msgspec.Raw = msgspec.Raw(b"null")
     properties: dict[str, Any] | None = None
