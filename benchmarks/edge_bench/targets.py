@@ -22,6 +22,7 @@ _MOST_TIME, _MOST_MEMORY = 11.0, 1.1  # for ten times the input
 
 def targets(peers: Sequence[Timing], workloads: Sequence[Timing], flight: str) -> list[Target]:
     speeds = [
+        ("Default run / peer's detection at its default 640", flight, DEFAULT, DETECT_640, 2.0),
         ("--every-frame / peer's detection, same input size", flight, EVERY_FRAME, DETECT, 2.0),
         ("--every-frame / peer's detection at its default 640", flight, EVERY_FRAME, DETECT_640, None),
         ("Default run / peer's whole job", flight, DEFAULT, WHOLE_JOB, 4.0),

@@ -6,7 +6,7 @@ import pytest
 from edge_bench.peer import Peer, Request
 from edge_bench.published import amssd_to_ssd, claims
 from edge_bench.report import new_report, write_report
-from edge_bench.results import DECODE, DEFAULT, DETECT, EVERY_FRAME, NETWORK, OURS, Round, Timing
+from edge_bench.results import DECODE, DEFAULT, DETECT, DETECT_640, EVERY_FRAME, NETWORK, OURS, Round, Timing
 from edge_bench.rounds import Case, in_turn
 from edge_bench.targets import targets
 from edge_runtime.errors import EdgeError
@@ -41,6 +41,7 @@ def test_targets_are_against_the_fastest_peer(tmp_path):
         timing("bare decoding", DECODE, "1080p", 100),
         timing("slow", DETECT, "1080p", 20),
         timing("fast", DETECT, "1080p", 25),
+        timing("fast", DETECT_640, "1080p", 20),
         Timing("broken", DETECT, "1080p", "onnx", failure="no [bold]onnx"),
     ]
     report.workloads = [
@@ -50,7 +51,9 @@ def test_targets_are_against_the_fastest_peer(tmp_path):
     report.targets = targets(report.peers, report.workloads, "1080p")
     measured = [(it.value, it.met, it.against.split(",")[0]) for it in report.targets if it.value]
     assert measured == [
+        (4.5, True, "fast"),
         (1.8, False, "fast"),
+        (2.25, None, "fast"),
         (0.9, True, "bare decoding"),
         (10, True, "1080p"),
         (1.25, False, "1080p"),
