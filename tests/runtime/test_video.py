@@ -26,7 +26,7 @@ def pixels(frame):
 
 
 def boxes(path):
-    """In FP32, as INT8's rounding can move a string's end by more than a wrong colour would."""
+    """In FP32, as INT8's rounding can move a string's end by 25 px between two codings."""
     with inspect(path, precision="fp32") as results:
         return np.array(sorted(item.box for item in next(results).objects if item.label == "insulator"))
 
